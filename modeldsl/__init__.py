@@ -1,0 +1,31 @@
+"""A small language for choosing and judging regression models."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from modeldsl.errors import ScriptError
+    from modeldsl.notebook import load_ipython_extension
+    from modeldsl.results import Note, Result
+    from modeldsl.session import Session, run
+
+__version__ = "0.1.0"
+__all__ = ["Note", "Result", "ScriptError", "Session", "load_ipython_extension", "run"]
+
+_HOMES = {
+    "Note": "results",
+    "Result": "results",
+    "ScriptError": "errors",
+    "Session": "session",
+    "load_ipython_extension": "notebook",
+    "run": "session",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `--help` and the prompt do not wait for pandas.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"modeldsl.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from modeldsl.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,152 @@
+"""A column of numbers, categories or dates. Columns are never changed, so they can be shared."""
+
+from __future__ import annotations
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeldsl import phrasing
+from modeldsl.errors import ScriptError, Span
+
+Kind = Literal["number", "category", "date"]
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Positions = NDArray[np.intp]
+
+TRUTH_LEVELS = ("false", "true")
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why a column cannot be trusted as it was read, and the statement that settles it."""
+
+    about: Literal["words", "zeros", "case", "comma", "percent", "date", "name"]
+    message: str
+    hint: str
+
+    def error(self, span: Span | None = None) -> ScriptError:
+        return ScriptError(self.message, self.hint, span)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    values: NDArray[Any]  # floats, datetimes, or places in `levels` with -1 for a gap
+    levels: tuple[str, ...] | None = None
+    ordered: bool = False
+    doubt: Doubt | None = None
+    percent: bool = False  # the file wrote percent signs
+    decimal: str = "."  # the file's decimal mark, for levels that may yet be read as numbers
+
+    @classmethod
+    def of_text(cls, codes: NDArray[Any], labels: Sequence[str | None]) -> Column:
+        """A category with its levels in the usual order. Labels may repeat; None is a gap."""
+        levels = sorted({label for label in labels if label is not None}, key=_level_order)
+        return cls(codes, tuple(labels)).with_levels(levels)  # type: ignore[arg-type]
+
+    @classmethod
+    def of_truth(cls, truth: Mask, missing: Mask) -> Column:
+        return cls(np.where(missing, -1, truth).astype(np.int32), TRUTH_LEVELS)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def kind(self) -> Kind:
+        if self.levels is not None:
+            return "category"
+        return "date" if self.values.dtype.kind == "M" else "number"
+
+    @property
+    def is_truth(self) -> bool:
+        return bool(self.levels) and set(self.levels or ()) <= set(TRUTH_LEVELS)
+
+    @property
+    def missing(self) -> Mask:
+        return self.values < 0 if self.levels is not None else np.isnan(self.values)
+
+    @property
+    def is_constant(self) -> bool:
+        early = self.values[:64][~self.take(slice(64)).missing]
+        if len(early) and (early != early[0]).any():  # the usual case, without a full pass
+            return False
+        present = self.values[~self.missing]
+        return not (present != present[:1]).any()
+
+    def take(self, positions: Positions | Mask | slice) -> Column:
+        return replace(self, values=self.values[positions])
+
+    def per_level(self, values: Sequence[Any] | NDArray[Any], gap: Any) -> NDArray[Any]:
+        """Give each row its level's entry in `values`."""
+        return np.array([*values, gap])[self.values]
+
+    def with_levels(self, levels: Sequence[str]) -> Column:
+        """The same values over other levels. One that is not among them becomes a gap."""
+        places = {level: place for place, level in enumerate(levels)}
+        codes = self.per_level([places.get(level, -1) for level in self.levels or ()], -1)
+        return replace(self, values=codes.astype(np.int32), levels=tuple(levels))
+
+    def level_counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.values + 1, minlength=len(self.levels or ()) + 1)[1:]
+
+    def used_levels(self) -> tuple[str, ...]:
+        return tuple(level for level, n in zip(self.levels or (), self.level_counts()) if n)
+
+    def find_level(self, text: str) -> str | None:
+        """The level that a user's word means: itself, or the one with the same number or truth."""
+        levels = self.levels or ()
+        if text in levels:
+            return text
+        if self.is_truth and text.lower() in levels:
+            return text.lower()
+        number = as_float(text)
+        same = [] if math.isnan(number) else [lv for lv in levels if as_float(lv) == number]
+        return same[0] if len(same) == 1 else None
+
+    def as_category(self) -> Column:
+        if self.levels is not None:
+            return self
+        present = ~self.missing
+        distinct, places = np.unique(self.values[present], return_inverse=True)
+        codes = np.full(len(self), -1, np.int32)
+        codes[present] = places
+        labels = Column(distinct)
+        return Column(codes, tuple(labels.text_at(place) for place in range(len(distinct))))
+
+    def text_at(self, position: int) -> str:
+        value = self.values[position]
+        if self.levels is not None:
+            return self.levels[value] if value >= 0 else "missing"
+        if np.isnan(value):
+            return "missing"
+        if self.kind == "date":
+            return str(np.datetime_as_string(value, unit="auto")).replace("T", " ")
+        return phrasing.exact(value)
+
+    def as_days(self) -> Floats:
+        return (self.values - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+
+
+def as_float(text: str) -> float:
+    """A plainly written finite number, or NaN."""
+    try:
+        value = float(text.replace("−", "-"))
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) and "_" not in text else math.nan
+
+
+def _level_order(level: str) -> tuple[bool, float, str, str]:
+    number = as_float(level) if level[:1] in "+-.0123456789" else math.nan
+    is_word = math.isnan(number)
+    letters = level if level.isascii() else _unaccented(level)
+    return is_word, 0.0 if is_word else number, letters.casefold(), level.swapcase()
+
+
+def _unaccented(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))

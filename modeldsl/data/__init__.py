@@ -1,0 +1,1 @@
+"""Typed tables: the rows as loaded, and the steps they have had."""

@@ -1,0 +1,130 @@
+"""A data set: its rows as loaded, the steps that they have had, and the columns that result."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from modeldsl.columns import Column, Mask, Positions
+from modeldsl.data.names import column_suggestion, find_column
+from modeldsl.data.steps import Rename, Step
+from modeldsl.errors import ScriptError
+from modeldsl.expressions.evaluator import Evaluator
+from modeldsl.results import Notes
+from modeldsl.syntax import expression_nodes as ex
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A data set's place in a split."""
+
+    split: object  # shared by the two parts of one split
+    test: Dataset | None  # the held-out part, or None if this is it
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    columns: Mapping[str, Column]
+    loaded: Mapping[str, Column]
+    rows: Positions  # each row's number as loaded, rising
+    origin: Hashable = field(default_factory=object)  # with `rows`, a row's identity
+    labels: Column | None = None
+    steps: tuple[Step, ...] = ()
+    part: Part | None = None
+    selection: object = None  # changes when rows are chosen, but not when gaps are dropped
+
+    @classmethod
+    def of(cls, name: str, columns: Mapping[str, Column], length: int) -> Dataset:
+        return cls(name, columns, columns, np.arange(1, length + 1))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def resolve(self, word: ex.Word) -> str:
+        """The column's own name."""
+        if (name := find_column(word.text, self.columns, word.span)) is None:
+            raise ScriptError(
+                f"There is no column called `{word.text}` in {self.name}.",
+                self._hint_for(word.text),
+                word.span,
+            )
+        return name
+
+    def _hint_for(self, text: str) -> str:
+        for name, column in self.columns.items():
+            if text in (column.levels or ()):
+                return f'It is a level of `{name}`. In an expression, text needs quotes: "{text}".'
+        return column_suggestion(text, self.columns)
+
+    def resolve_all(self, words: Iterable[ex.Word]) -> list[str]:
+        """The named columns, or every column if none is named."""
+        return list(dict.fromkeys(map(self.resolve, words)) or self.columns)
+
+    def resolved(self, expression: ex.Node) -> ex.Node:
+        return ex.respell(expression, self.resolve)
+
+    def evaluator(self, notes: Notes) -> Evaluator:
+        return Evaluator(self.columns, self.rows, notes=notes)
+
+    def take(self, chosen: Positions | Mask) -> Dataset:
+        positions = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        if len(positions) == len(self):
+            return self
+        shared = {id(c): c for c in (*self.columns.values(), *self.loaded.values())}
+        taken = {key: column.take(positions) for key, column in shared.items()}
+        return replace(
+            self,
+            columns={name: taken[id(column)] for name, column in self.columns.items()},
+            loaded={name: taken[id(column)] for name, column in self.loaded.items()},
+            rows=self.rows[positions],
+            labels=self.labels and self.labels.take(positions),
+        )
+
+    def select(self, chosen: Mask) -> Dataset:
+        """The chosen rows, as data that differs from this."""
+        return self if chosen.all() else replace(self.take(chosen), selection=object())
+
+    def only(self, names: Iterable[str]) -> Dataset:
+        """Just these columns, with nothing to replay: cheap to take rows from."""
+        return replace(self, columns={name: self.columns[name] for name in names}, loaded={})
+
+    def after(self, step: Step, notes: Notes) -> Dataset:
+        columns = dict(self.columns)
+        made = step.make(columns, self.rows, notes)
+        if isinstance(step, Rename):
+            columns = {step.target if name == step.old else name: c for name, c in columns.items()}
+        return replace(self, columns=columns | {step.target: made}, steps=(*self.steps, step))
+
+    def with_columns(self, added: Mapping[str, Column]) -> Dataset:
+        """With further columns that count as loaded."""
+        return replace(self, columns={**self.columns, **added}, loaded={**self.loaded, **added})
+
+    def complete(self, names: Iterable[str]) -> Mask:
+        complete = np.ones(len(self), bool)
+        for name in names:
+            complete &= ~self.columns[name].missing
+        return complete
+
+    def relatives(self, names: Iterable[str]) -> set[str]:
+        """These columns, those they were derived from, and whatever was derived from either."""
+        ancestry: dict[str, set[str | int]] = {name: {name} for name in self.loaded}
+        for place, step in enumerate(self.steps):
+            ancestry[step.target] = {place}.union(*(ancestry[name] for name in step.sources))
+        roots = set().union(*(ancestry[name] for name in names))
+        return {name for name in self.columns if ancestry[name] & roots}
+
+    def steps_behind(self, names: Iterable[str]) -> list[Step]:
+        """The steps that these columns came from, in order."""
+        needed, found = set(names), []
+        for step in reversed(self.steps):
+            if step.target in needed:
+                found.append(step)
+                needed = (needed - {step.target}) | set(step.inputs)
+        return found[::-1]
+
+    def shared_rows(self, other: Dataset) -> Mask:
+        """Which of these rows the other has too."""
+        return np.isin(self.rows, other.rows) & (self.origin == other.origin)

@@ -1,0 +1,102 @@
+"""Finds the header among a table's first rows, and gives every column a usable name."""
+
+from __future__ import annotations
+
+import re
+import statistics
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from modeldsl.columns import Doubt
+from modeldsl.data.names import unused_name
+from modeldsl.syntax.printing import written_name
+
+Row = Sequence[str]
+
+SEARCHED_ROWS = 200
+_NUMBER_LIKE = re.compile(r"[-+−($€£¥\s]*\d[\d.,'\s]*(?:[eE][-+]?\d+)?[%)€\s]*|[-+]?\.\d+")
+
+
+def is_number_like(cell: str) -> bool:
+    return bool(_NUMBER_LIKE.fullmatch(cell))
+
+
+def filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def header_position(rows: Sequence[Row]) -> int:
+    """The first of the fullest rows of words above the data. Titles and notes fill fewer cells."""
+    rows = rows[:SEARCHED_ROWS]
+    counts = [filled(row) for row in rows]
+    typical = statistics.median_high(counts[len(counts) // 2 :])
+    has_numbers = [any(map(is_number_like, row)) for row in rows]
+    wordy = [not numbers and not _is_comment(row) for numbers, row in zip(has_numbers, rows)]
+    body = next((i for i, n in enumerate(counts) if has_numbers[i] and n >= typical), len(rows))
+    if body == len(rows):  # a table of words alone
+        wordy = [is_wordy and 2 * n > typical for is_wordy, n in zip(wordy, counts)]
+        body = wordy.index(True) + 1 if any(wordy) else 0
+    # A header's first cell may be empty, so that one counts either way.
+    fullness = {i: 1 + filled(rows[i][1:]) for i in range(body) if wordy[i]}
+    best = max(fullness, key=fullness.__getitem__, default=None)
+    if best is not None and (2 * fullness[best] > typical or not _could_be_names(rows[body:])):
+        return best
+    return next(i for i, n in enumerate(counts) if 2 * n > typical or n == max(counts))
+
+
+def _is_comment(row: Row) -> bool:
+    return row[0].startswith(("# ", "//")) and not row[0].startswith("# of ")
+
+
+def _could_be_names(rows: Sequence[Row]) -> bool:
+    return bool(rows) and not is_data(rows[0], rows[1:])
+
+
+def is_data(first: Row, below: Sequence[Row]) -> bool:
+    """Whether a would-be header has numbers over every column of numbers, as a row of data has."""
+    over_numbers = [
+        cell.strip()
+        for place, cell in enumerate(first)
+        if cell.strip() and any(is_number_like(r[place]) for r in below[:20] if place < len(r))
+    ]
+    if not over_numbers or not all(map(is_number_like, over_numbers)):
+        return False
+    if not all(cell.isdecimal() and len(cell) < 10 for cell in over_numbers):
+        return True
+    whole = list(map(int, over_numbers))
+    are_years = all(1800 <= year <= 2100 for year in whole)
+    are_counted = len(whole) > 1 and whole == list(range(min(whole[0], 1), whole[-1] + 1)[:9999])
+    return not (are_years or are_counted)
+
+
+def tidy_name(name: str) -> str:
+    return unguarded(" ".join(unicodedata.normalize("NFC", name).strip("\ufeff\u200b").split()))
+
+
+def unguarded(text: str) -> str:
+    """Without the apostrophe that `save` puts before text a spreadsheet would run."""
+    return text[1:] if text[:1] == "'" and re.match(r"'+[-=+@]", text) else text
+
+
+def labels_rows(name: str) -> bool:
+    return name in ("", "rownames", "row.names", "Unnamed: 0")
+
+
+def usable_names(names: Sequence[str], places: Sequence[int]) -> dict[str, Doubt | None]:
+    """Distinct names, with a doubt on each that had to be made up."""
+    counts = Counter(names)
+    usable: dict[str, Doubt | None] = {}
+    for name, place in zip(names, places):
+        if name and counts[name] == 1:
+            usable[name] = None
+            continue
+        own = name if name and name not in usable else None
+        own = own or unused_name(name or f"column_{place}", {*counts, *usable})
+        fault = f"is one of {counts[name]} headed `{name}`" if name else "has no header"
+        usable[own] = Doubt(
+            "name",
+            f"Column {place} of the file {fault}; for now it is called `{own}`.",
+            f"Name it with `rename {written_name(own)} to NAME`, or `drop` it.",
+        )
+    return usable

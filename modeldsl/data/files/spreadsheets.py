@@ -1,0 +1,69 @@
+"""Reads a sheet of an Excel or OpenDocument workbook."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modeldsl import phrasing
+from modeldsl.columns import Column
+from modeldsl.data.files.grid import Cells, Grid, Options, text_cells
+from modeldsl.data.files.header import SEARCHED_ROWS
+from modeldsl.data.files.layout import Layout
+from modeldsl.errors import ScriptError
+from modeldsl.results import Notes
+
+
+def read_spreadsheet(path: Path, source: str, options: Options, notes: Notes) -> Grid:
+    from python_calamine import CalamineWorkbook
+
+    with path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    sheet = _chosen_sheet(book, source, options.sheet)
+    everything = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    rows = [row for row in everything[options.skip :] if any(map(cell_text, row))]
+    first = [list(map(cell_text, row)) for row in rows[:SEARCHED_ROWS]]
+    layout = Layout.of(first, source, options.skip is not None)
+    layout.report(source, notes)
+    others = [name for name in book.sheet_names if name != sheet and options.sheet is None]
+    assumed = [f"sheet {phrasing.quoted(sheet)} (not {phrasing.listing(others, 3, 'or')})"]
+    body = rows[layout.start :]
+    cells = [mixed_cells([row[place] for row in body]) for place in range(len(layout.names))]
+    return Grid(layout.names, cells, assumed=assumed * bool(others) + layout.assumed)
+
+
+def _chosen_sheet(book: Any, source: str, wanted: str | None) -> str:
+    names = book.sheet_names
+    if wanted is None:  # the first that holds a table, past any cover sheet
+        sheets = map(book.get_sheet_by_name, names)
+        return next((s.name for s in sheets if s.height > 1 and s.width > 1), names[0])
+    by_word = {str(place): name for place, name in enumerate(names, 1)}
+    by_word |= {name.strip().casefold(): name for name in names}
+    if wanted.strip().casefold() not in by_word:
+        raise ScriptError(
+            f"{source} has no sheet {phrasing.quoted(wanted)}.",
+            f"It has {phrasing.listing(map(phrasing.quoted, names), 20)}.",
+        )
+    return by_word[wanted.strip().casefold()]
+
+
+def mixed_cells(values: Sequence[Any]) -> Cells:
+    """Python values as numbers if they all are, or else as text to be typed like any other."""
+    present = [value for value in values if value is not None and value != ""]
+    if present and all(type(value) in (int, float) for value in present):
+        return Column(np.array([None if value == "" else value for value in values], float))
+    return text_cells([cell_text(value) for value in values])
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, float):
+        # A stored 1.234 must not be taken for a thousands mark, so it gets one more digit.
+        return re.sub(r"^-?[1-9]\d{0,2}\.\d{3}$", r"\g<0>0", phrasing.exact(value))
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return "" if value is None else str(value).strip()

@@ -1,0 +1,84 @@
+"""From a reader's grid of cells to a data set, saying what was assumed on the way."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from modeldsl import phrasing
+from modeldsl.columns import Column
+from modeldsl.data.dataset import Dataset
+from modeldsl.data.files import header
+from modeldsl.data.files.column_types import typed_columns
+from modeldsl.data.files.grid import Grid, Options, text_cells
+from modeldsl.data.files.stray_rows import stray_rows
+from modeldsl.data.names import find_column
+from modeldsl.errors import ScriptError
+from modeldsl.results import Notes
+
+
+def to_dataset(grid: Grid, source: str, options: Options, notes: Notes) -> Dataset:
+    if not len(grid):
+        raise ScriptError(
+            f"{source} is empty: it has no rows of data.", "It needs a header, and rows below it."
+        )
+    names = [header.tidy_name(name) for name in grid.names]
+    shown = replace(grid, names=[name or f"column_{i}" for i, name in enumerate(names, 1)])
+    columns, assumed = typed_columns(shown, options)
+    if grid.by_hand and (stray := stray_rows(names, columns)):
+        kinds = phrasing.listing(dict.fromkeys(stray[row] for row in sorted(stray)), 3)
+        notes.say(f"Left out {phrasing.count(len(stray), 'row')} that held no data: {kinds}.")
+        shown = shown.keep_rows(~np.isin(np.arange(len(grid)), list(stray)))
+        columns, assumed = typed_columns(shown, options)
+
+    places = [i for i, name in enumerate(names) if name or not columns[i].missing.all()]
+    labels = None
+    if len(places) > 1 and header.labels_rows(names[places[0]]):
+        labels = replace(columns[places.pop(0)], doubt=None)
+        assumed += ["row names in the first column"] * grid.by_hand
+    doubts = header.usable_names([names[i] for i in places], [i + 1 for i in places])
+    named = {
+        name: replace(columns[place], doubt=doubt) if doubt else columns[place]
+        for (name, doubt), place in zip(doubts.items(), places)
+    }
+    if not named:
+        raise ScriptError(f"{source} is empty: it has no columns.", "It needs a header row.")
+    if assumed := grid.assumed + assumed:
+        notes.say(f"Read {source} with {phrasing.listing(assumed, 5)}.")
+    return replace(Dataset.of(source, named, len(shown)), labels=labels)
+
+
+def stacked(parts: Sequence[Dataset], options: Options) -> Dataset:
+    """The rows of several files, whose columns may differ in order and spelling."""
+    first = parts[0]
+    for part in parts[1:]:
+        for one, other in ((first, part), (part, first)):
+            if lacking := [name for name in one.columns if not find_column(name, other.columns)]:
+                raise ScriptError(
+                    f"{one.name} has a column `{lacking[0]}`, and {other.name} has none.",
+                    "Files are stacked only if they have the same columns.",
+                )
+    columns = {
+        name: _joined(name, [p.columns[find_column(name, p.columns) or name] for p in parts], options)
+        for name in first.columns
+    }
+    labels = [part.labels for part in parts if part.labels]
+    whole = Dataset.of(first.name, columns, sum(map(len, parts)))
+    return replace(whole, labels=_joined("", labels, options) if len(labels) == len(parts) else None)
+
+
+def _joined(name: str, pieces: Sequence[Column], options: Options) -> Column:
+    if len({(p.kind, p.percent, p.levels, p.doubt is None) for p in pieces}) == 1:
+        return replace(pieces[0], values=np.concatenate([piece.values for piece in pieces]))
+    # The files disagree, so the column is judged again as a whole.
+    texts: list[str] = []
+    for piece in pieces:
+        spelt = Column(100 * piece.values if piece.percent else piece.values, piece.levels)
+        category = spelt.as_category()
+        texts += list(category.per_level([lv + "%" * piece.percent for lv in category.levels or ()], ""))
+    if any(piece.kind == "number" for piece in pieces):
+        options = replace(options, decimal=".")
+    (column,), _ = typed_columns(Grid([name], [text_cells(texts)]), options)
+    return column

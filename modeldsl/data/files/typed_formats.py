@@ -1,0 +1,135 @@
+"""Reads DataFrames, and the formats that state their columns' types."""
+
+from __future__ import annotations
+
+import json
+import re
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from modeldsl import phrasing
+from modeldsl.columns import Column
+from modeldsl.data.files.decoding import decoded
+from modeldsl.data.files.grid import Cells, Grid, Options, text_cells
+from modeldsl.data.files.spreadsheets import mixed_cells
+from modeldsl.errors import ScriptError
+from modeldsl.results import Notes
+
+_NOT_BLANK = re.compile(r"\S")
+_RECORDS_HINT = 'It should look like [{"x": 1, "y": 2}, {"x": 3, "y": 4}].'
+
+
+def frame_grid(frame: pd.DataFrame, copy: bool = False) -> Grid:
+    names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
+    cells = [_series_cells(series, copy) for _, series in frame.items()]
+    if not types.is_integer_dtype(frame.index):
+        labels = text_cells([str(label) for label in frame.index])
+        names, cells = ["", *names], [labels, *cells]
+    return Grid(names, cells, by_hand=False)
+
+
+def _series_cells(series: pd.Series, copy: bool) -> Cells:
+    if types.is_bool_dtype(series) and not isinstance(series.dtype, pd.CategoricalDtype):
+        return Column.of_truth(series.fillna(False).to_numpy(bool), series.isna().to_numpy())
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        labels = [
+            phrasing.exact(label) if isinstance(label, float) else str(label)
+            for label in series.cat.categories
+        ]
+        if set(labels) <= {"True", "False"}:
+            labels = [label.lower() for label in labels]
+        column = Column(series.cat.codes.to_numpy(np.int32), tuple(labels), series.cat.ordered)
+        return column.with_levels(list(dict.fromkeys(labels)))
+    if types.is_datetime64_any_dtype(series):
+        return Column(series.dt.tz_localize(None).to_numpy("M8[s]"))
+    if types.is_timedelta64_dtype(series):
+        return Column((series / pd.Timedelta(days=1)).to_numpy(float))
+    if types.is_any_real_numeric_dtype(series):
+        is_plain = isinstance(series.dtype, np.dtype)
+        values = series.to_numpy() if is_plain else series.to_numpy(float, na_value=np.nan)
+        return Column(np.array(values, float) if copy else np.ascontiguousarray(values, float))
+    if isinstance(series.dtype, pd.StringDtype):
+        return text_cells(series).fill_null("")
+    return mixed_cells([None if gap else value for value, gap in zip(series, series.isna())])
+
+
+def read_parquet(path: Path, source: str, options: Options, notes: Notes) -> Grid:
+    return frame_grid(pd.read_parquet(path))
+
+
+def read_stata(path: Path, source: str, options: Options, notes: Notes) -> Grid:
+    with pd.read_stata(path, iterator=True, convert_categoricals=False) as reader:
+        frame, label_sets = reader.read(), reader.value_labels()
+        # pandas keeps private which set of labels each column uses.
+        labels = {name: label_sets.get(used) for name, used in zip(frame, reader._lbllist)}
+    return _labelled_grid(frame, labels, notes)
+
+
+def read_spss(path: Path, source: str, options: Options, notes: Notes) -> Grid:
+    frame, about = _extra("pyreadstat", "spss").read_sav(str(path))
+    return _labelled_grid(frame, about.variable_value_labels, notes)
+
+
+def _labelled_grid(frame: pd.DataFrame, labels: dict[str, Any], notes: Notes) -> Grid:
+    """Codes become a category, in the codes' order, if every one of them has a label."""
+    for name, meaning in labels.items():
+        codes = sorted(frame[name].dropna().unique()) if meaning else []
+        if codes and all(code in meaning for code in codes):
+            levels = list(dict.fromkeys(meaning[code] for code in codes))
+            frame[name] = pd.Categorical(frame[name].map(meaning), levels)
+        elif used := [f"{phrasing.exact(c)} ({meaning[c]})" for c in codes if c in meaning]:
+            notes.say(
+                f"`{name}` stays a number, as only some of its values have labels: "
+                f"{phrasing.listing(used, 4)}. Use `missing` for any that marks a gap."
+            )
+    return frame_grid(frame)
+
+
+def read_rds(path: Path, source: str, options: Options, notes: Notes) -> Grid:
+    rdata = _extra("rdata", "rds")
+    classes = dict(rdata.conversion.DEFAULT_CLASS_MAP) | {
+        "Date": lambda days, _: pd.to_datetime(np.ma.filled(days.astype(float), np.nan), unit="D"),
+        "POSIXct": lambda seconds, _: pd.to_datetime(np.asarray(seconds, float), unit="s"),
+    }
+    frame = rdata.read_rds(path, constructor_dict=classes)
+    if not isinstance(frame, pd.DataFrame):
+        raise ScriptError(
+            f"{source} does not hold a data frame.", "In R, use saveRDS(as.data.frame(x), file)."
+        )
+    return frame_grid(frame)
+
+
+def read_json(path: Path, source: str, options: Options, notes: Notes) -> Grid:
+    text, _ = decoded(path.read_bytes(), source, options.encoding)
+    decoder, found, place = json.JSONDecoder(), [], 0
+    try:
+        while start := _NOT_BLANK.search(text, place):  # one value, or one on each line
+            value, place = decoder.raw_decode(text, start.start())
+            found.append(value)
+    except json.JSONDecodeError as problem:
+        raise ScriptError(
+            f"{source} is not valid JSON at line {problem.lineno}, column {problem.colno}.",
+            _RECORDS_HINT,
+        ) from None
+    if len(found) == 1 and isinstance(found[0], dict):  # the records may be wrapped in an object
+        found = [value for value in found[0].values() if isinstance(value, list)] or found
+    records = found[0] if len(found) == 1 and isinstance(found[0], list) else found
+    if not all(isinstance(record, dict) for record in records):
+        raise ScriptError(f"{source} does not hold a list of records.", _RECORDS_HINT)
+    return frame_grid(pd.json_normalize(records))
+
+
+def _extra(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise ScriptError(
+            f"Reading this format needs the package {module}, which is not installed.",
+            f'Run `pip install {module}`, or install modeldsl with its extra: `".[{extra}]"`.',
+        ) from None

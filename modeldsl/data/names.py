@@ -1,0 +1,43 @@
+"""How a written name finds a column."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from functools import lru_cache
+
+from modeldsl import phrasing
+from modeldsl.errors import ScriptError, Span
+from modeldsl.syntax.printing import written_name
+
+
+@lru_cache(maxsize=65536)
+def folded(name: str) -> str:
+    return re.sub(r"[\s_.\-]", "", name).casefold() or name
+
+
+def find_column(name: str, columns: Collection[str], span: Span | None = None) -> str | None:
+    """The exact name, or else the one that differs only in case and punctuation."""
+    if name in columns:
+        return name
+    alike = [column for column in columns if folded(column) == folded(name)]
+    if len(alike) > 1:
+        choices = phrasing.listing((f"`{column}`" for column in alike), last="or")
+        raise ScriptError(f"`{name}` could mean {choices}.", "Write the name exactly.", span)
+    return alike[0] if alike else None
+
+
+def column_suggestion(name: str, columns: Collection[str]) -> str:
+    if nearest := phrasing.closest(name, columns):
+        return f"Did you mean `{nearest}`?" + " It needs the backticks." * (
+            written_name(nearest) != nearest
+        )
+    return f"The columns are {phrasing.listing(map(written_name, columns), 20)}."
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    candidate, suffix = name, 1
+    while candidate in taken:
+        suffix += 1
+        candidate = f"{name}_{suffix}"
+    return candidate

@@ -1,0 +1,167 @@
+"""Gives new data the steps that a model's columns came from.
+
+The new data may have had steps of its own, some of them the same as the training data's. So
+both histories are merged into one, in which a shared step stands once, with its training
+constants, and that history is run from the new data's columns as they were loaded:
+
+    training   let z = x - mean(x);  let w = z * 2
+    new data   rename X1 to x;  let z = x - mean(x)
+    merged     rename X1 to x;  let z = x - (the training mean);  let w = z * 2
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from modeldsl import phrasing
+from modeldsl.columns import Column
+from modeldsl.data.dataset import Dataset
+from modeldsl.data.names import find_column, folded
+from modeldsl.data.steps import Let, Rename, Step
+from modeldsl.errors import ScriptError
+from modeldsl.expressions.functions import FUNCTIONS
+from modeldsl.results import Notes
+
+
+class MissingColumn(ScriptError):
+    def __init__(self, name: str, data: Dataset) -> None:
+        nearest = phrasing.closest(name, data.columns)
+        super().__init__(
+            f"The model needs a column `{name}`, and {data.name} has none.",
+            f"If it is `{nearest}` there, `rename` it."
+            if nearest
+            else f"It has {phrasing.listing(data.columns, 12)}.",
+        )
+        self.name = name
+
+
+def replay(
+    training: Dataset, names: Sequence[str], new: Dataset, notes: Notes, typed: bool = False
+) -> Dataset:
+    """The new rows with the named training columns. `typed` values are taken at their word."""
+    run = _Replay(training, new, training.steps_behind(names), typed)
+    columns = {name: run.column(name, len(run.history)) for name in names}
+    for name, column in columns.items():
+        columns[name] = _like(training.columns[name], column, name, new)
+    had = {step.identity for step in new.steps}
+    if given := [f"`{step}`" for step in run.steps if step in run.made and step.identity not in had]:
+        notes.say(f"Applied first, as in training: {phrasing.listing(given, 4)}.")
+    return replace(new, columns=columns, loaded={}, steps=())
+
+
+def _merged(training: Sequence[Step], own: Sequence[Step]) -> list[Step]:
+    merged: list[Step] = []
+    unmatched, placed = list(training), 0
+    for step in own:
+        twin = next((other for other in unmatched if other.identity == step.identity), None)
+        if twin is None:
+            merged.append(step)
+            continue
+        unmatched.remove(twin)
+        through = training.index(twin) + 1
+        merged += training[placed:through]
+        placed = max(placed, through)
+    return [*merged, *training[placed:]]
+
+
+class _Replay:
+    """Runs a merged history on demand, from each wanted column back to the loaded ones."""
+
+    def __init__(self, training: Dataset, new: Dataset, steps: list[Step], typed: bool) -> None:
+        self.training, self.new, self.steps, self.typed = training, new, steps, typed
+        self.history = _merged(steps, new.steps)
+        self.made: dict[Step, Column] = {}
+
+    def column(self, name: str, before: int, for_training: bool = True) -> Column:
+        """The column as it stood before that place in the history."""
+        makers = [place for place in range(before) if self._makes(self.history[place], name)]
+        if not makers:
+            return self._as_loaded(name, for_training)
+        step = self.history[makers[-1]]
+        birth = next((place for place in makers if self._introduces(self.history[place])), None)
+        if birth is None or not isinstance(step, Let | Rename) or step not in self.steps:
+            return self._make(makers[-1])
+        # A column that training introduced may be given in place of its sources.
+        if isinstance(step, Let) and isinstance(self.history[birth], Rename):
+            return self._make(makers[-1])
+        if self.typed and find_column(name, self.new.loaded):
+            return self.column(name, birth, for_training=False)
+        try:
+            return self._make(makers[-1])
+        except MissingColumn as lack:
+            try:
+                return self.column(name, birth, for_training=False)
+            except MissingColumn:
+                raise lack from None
+
+    def _makes(self, step: Step, name: str) -> bool:
+        if step.target == name:
+            return True
+        distinct = step.target in self.training.columns or step.target in self.training.loaded
+        return not distinct and folded(step.target) == folded(name)
+
+    def _introduces(self, step: Step) -> bool:
+        is_new = isinstance(step, Rename) or (isinstance(step, Let) and step.is_new)
+        return is_new and step in self.steps
+
+    def _make(self, place: int) -> Column:
+        step = self.history[place]
+        if step not in self.made:
+            inputs = {name: self.column(name, place, step in self.steps) for name in step.inputs}
+            self.made[step] = step.make(inputs, self.new.rows, Notes())
+        return self.made[step]
+
+    def _as_loaded(self, name: str, for_training: bool) -> Column:
+        if (found := find_column(name, self.new.loaded)) is None:
+            raise MissingColumn(name, self.new)
+        column, pattern = self.new.loaded[found], self.training.loaded.get(name)
+        if pattern is None or not for_training:
+            return column
+        differs = pattern.percent != column.percent and pattern.kind == column.kind == "number"
+        if differs and not self.typed and not column.missing.all():
+            having = self.new.name if column.percent else self.training.name
+            raise ScriptError(
+                f"`{name}` has percent signs only in {having}, so its scale is in doubt.",
+                "15% is read as 0.15. Write the column the same way in both files.",
+            )
+        return _like(pattern, column, name, self.new)
+
+
+def _like(pattern: Column, column: Column, name: str, data: Dataset) -> Column:
+    """Read a column of new data with the type that it had in training."""
+    if column.doubt and column.doubt.about == "name":
+        raise column.doubt.error()
+    if pattern.levels is not None:
+        return _spelt_like(pattern, column)
+    if column.kind == pattern.kind:
+        return column
+    if column.missing.all():
+        gap = "NaT" if pattern.kind == "date" else np.nan
+        return Column(np.full(len(column), gap, pattern.values.dtype))
+    is_padded = column.doubt and column.doubt.about == "zeros"
+    if pattern.kind == "number" and (is_padded or column.is_truth):
+        return FUNCTIONS["number"].apply(column)  # type: ignore[misc]
+    if column.doubt:
+        raise ScriptError(f"In {data.name}: {column.doubt.message}", column.doubt.hint)
+    first = int(np.argmin(column.missing))
+    raise ScriptError(
+        f"`{name}` was a {pattern.kind} in training, but in {data.name} it is "
+        f"{phrasing.quoted(column.text_at(first))} (row {data.rows[first]}).",
+        f"Give it as a {pattern.kind}.",
+    )
+
+
+def _spelt_like(pattern: Column, column: Column) -> Column:
+    """As a category in which `4` is training's `04`, and `TRUE` its `true`."""
+    column = column.as_category()
+    known = set(pattern.levels or ())
+    labels = [
+        level if level in known or len(known) > 1000 else pattern.find_level(level) or level
+        for level in column.levels or ()
+    ]
+    levels = list(dict.fromkeys([*(pattern.levels or ()), *labels]))
+    spelt = replace(column, levels=tuple(labels), ordered=pattern.ordered, doubt=None)
+    return spelt.with_levels(levels)

@@ -1,0 +1,62 @@
+"""Chooses rows at random, picking those that scikit-learn picks from the same seed."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from modeldsl import phrasing
+from modeldsl.columns import Column, Mask, Positions, as_float
+from modeldsl.errors import ScriptError
+
+# Importing scikit-learn takes as long as a small analysis, so the two unstratified draws call
+# the generator as it does. The tests hold them equal.
+
+
+def held_out(length: int, share: float, seed: int, strata: Column | None = None) -> Mask:
+    """The test rows of `train_test_split`."""
+    size = math.ceil(share * length)
+    if size >= length:
+        raise ScriptError(
+            f"Holding out {phrasing.percent(share)} of {phrasing.count(length, 'row')} leaves "
+            "none to train on.",
+            "Hold out a smaller share.",
+        )
+    if strata is None:
+        chosen = np.random.RandomState(seed).permutation(length)[:size]
+    else:
+        chosen = _stratified(strata.as_category(), share, size, seed)
+    return np.isin(np.arange(length), chosen)
+
+
+def _stratified(strata: Column, share: float, size: int, seed: int) -> Positions:
+    from sklearn.model_selection import train_test_split
+
+    if strata.missing.any():
+        raise ScriptError("The column to stratify by has gaps.", "Use `drop missing` or `fill`.")
+    counts = dict(zip(strata.levels or (), strata.level_counts()))
+    if single := [level for level, count in counts.items() if count == 1]:
+        raise ScriptError(
+            f"Only one row has the value {phrasing.quoted(single[0])}, so both parts cannot.",
+            "Stratify by a column with a few large groups; `cut` makes one from a number.",
+        )
+    if min(size, len(strata) - size) < len(strata.used_levels()):
+        raise ScriptError(
+            "One part would have fewer rows than there are groups to stratify by.",
+            "Change the share, or stratify by a column with fewer values.",
+        )
+    # scikit-learn draws group by group, in the order in which their labels sort.
+    labels = np.array(strata.levels)
+    is_numeric = all(not math.isnan(as_float(label)) for label in labels)
+    order = np.argsort(np.argsort(labels.astype(float) if is_numeric else labels))
+    rows = np.arange(len(strata))
+    return train_test_split(rows, test_size=share, random_state=seed, stratify=order[strata.values])[1]
+
+
+def fold_numbers(length: int, folds: int, seed: int) -> Positions:
+    """Each row's fold under `KFold(folds, shuffle=True)`."""
+    sizes = length // folds + (np.arange(folds) < length % folds)
+    numbers = np.empty(length, np.intp)
+    numbers[np.random.RandomState(seed).permutation(length)] = np.repeat(np.arange(folds), sizes)
+    return numbers

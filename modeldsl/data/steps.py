@@ -1,0 +1,145 @@
+"""The steps that change a column, kept so that a model can give them to new data.
+
+A step holds the constants that it learnt. They are no part of its `identity`, which is what was
+written, so the same statement run on two files counts as one step.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from modeldsl.columns import Column, Positions
+from modeldsl.data.names import folded
+from modeldsl.errors import ScriptError
+from modeldsl.expressions.evaluator import Constants, Evaluator, inputs_of
+from modeldsl.results import Notes
+from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax.printing import written, written_name
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    target: str
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that new data needs for this step."""
+        return [self.target]
+
+    @property
+    def sources(self) -> list[str]:
+        """The columns that the result was derived from, constants included."""
+        return self.inputs
+
+    @property
+    def identity(self) -> Hashable:
+        return type(self), folded(self.target)
+
+    @property
+    def learnt_from_rows(self) -> bool:
+        return False
+
+    def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Let(Step):
+    expression: ex.Node
+    is_new: bool
+    constants: Constants = field(default_factory=dict)
+
+    @property
+    def inputs(self) -> list[str]:
+        return inputs_of(self.expression)
+
+    @property
+    def sources(self) -> list[str]:
+        return ex.names_in(self.expression)
+
+    @property
+    def identity(self) -> Hashable:
+        return super().identity, ex.respell(self.expression, lambda name: folded(name.text))
+
+    @property
+    def learnt_from_rows(self) -> bool:
+        return bool(self.constants)
+
+    def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
+        return Evaluator(columns, rows, self.constants, notes).evaluate(self.expression)
+
+    def __str__(self) -> str:
+        return f"let {written_name(self.target)} = {written(self.expression)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Rename(Step):
+    old: str
+
+    @property
+    def inputs(self) -> list[str]:
+        return [self.old]
+
+    @property
+    def identity(self) -> Hashable:
+        return super().identity, folded(self.old)
+
+    def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
+        column = columns[self.old]
+        settled = column.doubt and column.doubt.about == "name"
+        return replace(column, doubt=None) if settled else column
+
+    def __str__(self) -> str:
+        return f"rename {written_name(self.old)} to {written_name(self.target)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Factor(Step):
+    first: tuple[str, ...]  # the levels that were listed
+    ordered: bool
+
+    def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
+        column = columns[self.target].as_category()
+        first = [column.find_level(text) or text for text in self.first]
+        levels = list(dict.fromkeys([*first, *(column.levels or ())]))
+        ordered = self.ordered or (column.ordered and not self.first)
+        return replace(column.with_levels(levels), ordered=ordered, doubt=None)
+
+    def __str__(self) -> str:
+        return f"factor {written_name(self.target)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Fill(Step):
+    method: str  # `mean`, `median`, or the value as it was written
+    value: Column  # of one row
+
+    @property
+    def identity(self) -> Hashable:
+        return super().identity, self.method
+
+    @property
+    def learnt_from_rows(self) -> bool:
+        return self.value.kind == "number" and self.method in ("mean", "median")
+
+    def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
+        column, value = columns[self.target], self.value.values[0]
+        if not column.missing.any():
+            return column
+        if self.value.levels:
+            column = column.as_category()
+            level = column.find_level(self.value.levels[0]) or self.value.levels[0]
+            levels = list(dict.fromkeys([*(column.levels or ()), level]))
+            column, value = column.with_levels(levels), levels.index(level)
+        elif column.kind != self.value.kind:
+            raise ScriptError(
+                f"`{self.target}` is a {column.kind} here, but was filled as a {self.value.kind}.",
+                "Give it the same type as in the training data.",
+            )
+        return replace(column, values=np.where(column.missing, value, column.values))
+
+    def __str__(self) -> str:
+        return f"fill missing {written_name(self.target)} with {self.method}"

@@ -1,0 +1,229 @@
+"""Evaluates an expression over whole columns.
+
+A literal is a column of one row, which NumPy broadcasts. `active` marks the rows whose value
+will be used, so `if(x > 0, log(x), 0)` is no error where x is 0.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from modeldsl import phrasing
+from modeldsl.columns import Column, Doubt, Floats, Mask, Positions
+from modeldsl.errors import ScriptError, pointing_at
+from modeldsl.expressions import coercion
+from modeldsl.expressions.functions import FUNCTIONS
+from modeldsl.results import Notes
+from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax.printing import written
+
+Constants = dict[ex.Node, Any]
+
+_ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+}
+
+
+def inputs_of(node: ex.Node) -> list[str]:
+    """The columns that new data must have: `mean(x)` needs none, as its value is kept."""
+    if isinstance(node, ex.Name):
+        return [node.text]
+    function = FUNCTIONS.get(node.function) if isinstance(node, ex.Call) else None
+    if not isinstance(node, ex.Compound) or (function and not function.reads_rows):
+        return []
+    return list(dict.fromkeys(name for part in node.operands for name in inputs_of(part)))
+
+
+@dataclass
+class Evaluator:
+    columns: Mapping[str, Column]
+    rows: Positions  # each row's number as loaded
+    constants: Constants = field(default_factory=dict)  # filled when first needed, then reused
+    notes: Notes = field(default_factory=Notes)
+
+    def evaluate(self, node: ex.Node, active: Mask | None = None) -> Column:
+        with np.errstate(all="ignore"):
+            column = self._value(node, np.ones(1, bool) if active is None else active)
+        if len(column) == len(self.rows):
+            return column
+        return replace(column, values=np.repeat(column.values, len(self.rows)))
+
+    def holds(self, node: ex.Node) -> tuple[Mask, Mask]:
+        """Where a condition is true, and where gaps leave it unknown."""
+        column = self.evaluate(node)
+        if column.doubt:
+            self.notes.warn(f"{column.doubt.message} {column.doubt.hint}")
+        return self._truth(column, node), column.missing
+
+    def _value(self, node: ex.Node, active: Mask) -> Column:
+        with pointing_at(node.span):
+            match node:
+                case ex.Name(name):
+                    return self.columns[name]
+                case ex.Number(number):
+                    return Column(np.array([number]))
+                case ex.Text(text):
+                    return Column(np.zeros(1, np.int32), (text,))
+                case ex.Boolean(truth):
+                    return Column.of_truth(np.array([truth]), np.zeros(1, bool))
+                case ex.Parenthesized((inner,)):
+                    return self._value(inner, active)
+                case ex.Call():
+                    return self._call(node, active)
+                case ex.Operation(_, ("and" | "or", *_)):
+                    return self._logic(node, active)
+                case ex.Operation(_, (operator, *_)) if operator in _ARITHMETIC:
+                    return self._arithmetic(node, active)
+                case ex.Prefix((inner,), "-" | "+" as sign):
+                    column = self._value(inner, active)
+                    numbers = coercion.as_numbers(column, inner)
+                    return Column(-numbers if sign == "-" else numbers, doubt=column.doubt)
+            assert isinstance(node, ex.Compound)
+            return self._test(node, [self._value(part, active) for part in node.operands])
+
+    def _test(self, node: ex.Compound, parts: list[Column]) -> Column:
+        first, missing = parts[0], parts[0].missing
+        match node:
+            case ex.IsMissing(_, negated):
+                return Column.of_truth(missing != negated, np.zeros(1, bool))
+            case ex.Member((subject, *options), negated):
+                truth = np.zeros(1, bool)
+                for option, value in zip(options, parts[1:]):
+                    pair = (subject, option)
+                    truth = truth | coercion.compare("==", first, value, pair, self.notes)
+                truth = truth != negated
+            case ex.Operation(operands, (operator,)):
+                truth = coercion.compare(operator, first, parts[1], operands, self.notes)
+                missing = missing | parts[1].missing
+            case _:
+                truth = ~self._truth(first, node.operands[0])
+        return replace(Column.of_truth(truth, missing), doubt=_doubt_of(parts))
+
+    def _logic(self, node: ex.Operation, active: Mask) -> Column:
+        deciding = node.operators[0] == "or"  # the value that settles the matter
+        decided = unknown = np.zeros(1, bool)
+        parts = []
+        for operand in node.operands:
+            parts.append(part := self._value(operand, active & ~decided))
+            decided = decided | ((self._truth(part, operand) == deciding) & ~part.missing)
+            unknown = unknown | part.missing
+        result = Column.of_truth(decided == deciding, unknown & ~decided)
+        return replace(result, doubt=_doubt_of(parts))
+
+    def _arithmetic(self, node: ex.Operation, active: Mask) -> Column:
+        columns = [self._value(operand, active) for operand in node.operands]
+        if node.operators == ("-",) and any(column.kind == "date" for column in columns):
+            later, earlier = map(coercion.as_dates, columns, node.operands)
+            return Column((later - earlier) / np.timedelta64(1, "D"))
+        parts = list(map(coercion.as_numbers, columns, node.operands))
+        total = parts[0]
+        for operator, part in zip(node.operators, parts[1:]):
+            total = _ARITHMETIC[operator](total, part)
+        hint = "Use `filter` to leave such rows out, or `if(test, a, b)` to give them a value."
+        self._check_domain(node, total, parts, active, hint)
+        return Column(total, doubt=_doubt_of(columns))
+
+    def _call(self, call: ex.Call, active: Mask) -> Column:
+        if call.function == "row":
+            return Column(self.rows.astype(float))
+        if call.function == "if":
+            return self._choose(call, active)
+        function = FUNCTIONS[call.function]
+        assert function.apply
+        learnt = [self._learnt(call)] if function.learn else []
+        operands = call.operands if function.reads_rows else ()
+        columns = [self._value(operand, active) for operand in operands]
+        arguments = list(map(coercion.READERS[function.takes], columns, operands))
+        result = function.apply(*learnt, *arguments)
+        if not isinstance(result, Column):
+            if function.takes == "number":
+                hint = function.domain or "Use `filter` to leave such rows out."
+                self._check_domain(call, result, arguments, active, hint)
+            result = Column(result)
+        if call.function == "number":
+            self._note_words(call, columns[0], result)
+        doubt = _doubt_of(columns)
+        return replace(result, doubt=None if doubt and doubt.about in function.settles else doubt)
+
+    def _learnt(self, call: ex.Call) -> Any:
+        if call not in self.constants:
+            column = self.evaluate(call.operands[0])
+            values = coercion.as_numbers(column, call.operands[0])[~column.missing]
+            if not len(values):
+                raise ScriptError(
+                    f"`{written(call)}` has no values to work from.",
+                    "Every row is missing: `describe` shows the gaps.",
+                )
+            self.constants[call] = FUNCTIONS[call.function].learn(values)  # type: ignore[misc]
+        return self.constants[call]
+
+    def _choose(self, call: ex.Call, active: Mask) -> Column:
+        test = self._value(call.operands[0], active)
+        truth, known = self._truth(test, call.operands[0]), ~test.missing
+        yes = self._value(call.operands[1], active & known & truth)
+        no = self._value(call.operands[2], active & known & ~truth)
+        if yes.kind != no.kind:
+            if doubt := _doubt_of([yes, no]):
+                raise doubt.error()
+            raise ScriptError(
+                f"One result of `if` is a {yes.kind}, and the other a {no.kind}.",
+                "Make both numbers, or both text.",
+            )
+        if yes.levels is None or no.levels is None:
+            gap = np.array("NaT" if yes.kind == "date" else np.nan, yes.values.dtype)
+            result = Column(np.where(known, np.where(truth, yes.values, no.values), gap))
+        else:
+            shifted = np.where(no.missing, -1, no.values + len(yes.levels))
+            codes = np.where(known, np.where(truth, yes.values, shifted), -1)
+            result = Column.of_text(codes, yes.levels + no.levels)
+        return replace(result, doubt=_doubt_of([test, yes, no]))
+
+    def _truth(self, column: Column, node: ex.Node) -> Mask:
+        if not column.is_truth:
+            raise ScriptError(
+                f"`{written(node)}` is a {column.kind}, not a condition.",
+                f"Compare it with something, as in `{written(node)} == ...`.",
+                node.span,
+            )
+        return column.per_level([level == "true" for level in column.levels or ()], False)
+
+    def _check_domain(
+        self, node: ex.Node, result: Floats, parts: Sequence[Floats], active: Mask, hint: str
+    ) -> None:
+        faults = active & ~np.isfinite(result)
+        if not faults.any():
+            return
+        for part in parts:
+            faults = faults & ~np.isnan(part)
+        where = np.flatnonzero(np.broadcast_to(faults, self.rows.shape))
+        if len(where):
+            names = inputs_of(node)
+            values = [f"{name} is {self.columns[name].text_at(where[0])}" for name in names]
+            others = f" The same goes for {phrasing.rows(self.rows[where[1:]])}." * (len(where) > 1)
+            raise ScriptError(
+                f"`{written(node)}` has no finite value in row {self.rows[where[0]]}"
+                + f", where {phrasing.listing(values)}" * bool(values)
+                + f".{others}",
+                hint,
+            )
+
+    def _note_words(self, call: ex.Call, before: Column, after: Column) -> None:
+        lost = np.flatnonzero(after.missing & ~before.missing)
+        if len(lost):
+            self.notes.say(
+                f"`{written(call)}` turned {phrasing.count(len(lost), 'word')} into gaps, "
+                f"such as {phrasing.quoted(before.text_at(lost[0]))} in row {self.rows[lost[0]]}."
+            )
+
+
+def _doubt_of(columns: Sequence[Column]) -> Doubt | None:
+    """A doubt about an input is a doubt about whatever is made from it."""
+    return next((column.doubt for column in columns if column.doubt), None)

@@ -1,0 +1,65 @@
+"""The faults of an expression that show without data."""
+
+from __future__ import annotations
+
+from modeldsl import phrasing
+from modeldsl.errors import ScriptError
+from modeldsl.expressions.functions import FUNCTIONS, TERM_FUNCTIONS, Function
+from modeldsl.syntax import expression_nodes as ex
+
+_OTHER_SPELLINGS = {
+    "ln": "log",
+    "np.log": "log",
+    "np.exp": "exp",
+    "np.sqrt": "sqrt",
+    "c": "factor",
+    "as.factor": "factor",
+    "as.numeric": "number",
+    "ifelse": "if",
+    "np.where": "if",
+    "tolower": "lower",
+    "std": "sd",
+    "ns": "spline",
+    "bs": "spline",
+    "s": "spline",
+}
+
+
+def check_expression(expression: ex.Node) -> None:
+    for node in ex.walk(expression):
+        if isinstance(node, ex.Dot) or (isinstance(node, ex.Operation) and ":" in node.operators):
+            symbol = "." if isinstance(node, ex.Dot) else ":"
+            raise ScriptError(
+                f"`{symbol}` has a meaning only among the terms of a formula.",
+                "Name the column." if symbol == "." else "Multiply with `*`.",
+                node.span,
+            )
+        if isinstance(node, ex.Call):
+            if node.function in TERM_FUNCTIONS:
+                raise ScriptError(
+                    f"`{node.function}` can only be a term of a formula.",
+                    f"For example: `{TERM_FUNCTIONS[node.function].example}`.",
+                    node.span,
+                )
+            check_arguments(node, _function(node))
+
+
+def _function(call: ex.Call) -> Function:
+    if call.function in FUNCTIONS:
+        return FUNCTIONS[call.function]
+    hint = phrasing.suggestion(call.function, FUNCTIONS | TERM_FUNCTIONS, "functions")
+    if call.function in _OTHER_SPELLINGS:
+        hint = f"Here it is called `{_OTHER_SPELLINGS[call.function]}`."
+    elif call.function in ("is.na", "isna", "isnull"):
+        hint = "Write `x is missing`."
+    raise ScriptError(f"There is no function called `{call.function}`.", hint, call.span)
+
+
+def check_arguments(call: ex.Call, function: Function) -> None:
+    fewest, most = function.arguments
+    if not fewest <= len(call.operands) <= most:
+        raise ScriptError(
+            f"`{call.function}` cannot take {phrasing.count(len(call.operands), 'argument')}.",
+            f"Its form is `{function.usage}`, as in `{function.example}`.",
+            call.span,
+        )

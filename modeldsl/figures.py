@@ -1,0 +1,94 @@
+"""One description of a figure, which the terminal and matplotlib both draw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Values = NDArray[Any] | Sequence[float]
+
+
+@dataclass(frozen=True)
+class Points:
+    x: Values
+    y: Values
+    color: int = 0  # a place in the palette, and in the figure's legend
+
+
+@dataclass(frozen=True)
+class Line:
+    x: Values
+    y: Values
+    color: int | None = 0  # None is the colour of the text
+    dashed: bool = False
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A reference line across the whole panel."""
+
+    kind: Literal["horizontal", "vertical", "diagonal"]
+    at: float = 0.0
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Intervals, or bars when `thick`, at the given places on the other axis."""
+
+    at: Values
+    low: Values
+    high: Values
+    horizontal: bool = False
+    thick: float = 0.0
+    color: int = 0
+
+
+@dataclass(frozen=True)
+class Box:
+    """One horizontal box plot: the whisker, quartile, median, quartile and whisker."""
+
+    at: float
+    five: tuple[float, ...]
+    thick: float
+    color: int = 0
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """A square of correlations."""
+
+    values: NDArray[Any]
+
+
+Mark = Points | Line | Guide | Ranges | Box | Tiles
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str = ""
+    names: Sequence[str] = ()  # for categories, which stand at 0, 1, 2, ...
+    dates: bool = False  # the values are days since 1970
+    whole: bool = False  # ticks belong on whole numbers
+    limits: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    marks: Sequence[Mark]
+    x: Axis
+    y: Axis
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    panels: Sequence[Panel]
+    columns: int = 1
+    legend: Sequence[str] = ()
+    legend_title: str = ""

@@ -1,0 +1,1 @@
+"""Terms, hierarchy, and a design that replays on new data."""

@@ -1,0 +1,1 @@
+"""Recipes and the models they give: predicting, resampling, comparing, explaining."""

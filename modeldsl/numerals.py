@@ -1,0 +1,88 @@
+"""Reads numbers as people write them: `1,250.50`, `1.250,50`, `$12`, `15%`, `(3.5)`.
+
+Everything works on whole Arrow arrays, so no cell passes through Python.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_SPACE = r"[\s\x{a0}\x{202f}\x{2009}]"
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|kr\.?|zł)"
+_DECORATION = rf"^([-+]?){_SPACE}*{_CURRENCY}{_SPACE}*|{_SPACE}*(?:{_CURRENCY}|%)$"
+_EXPONENT = r"(?:[eE][-+]?\d+)?"
+
+
+def _spelling(point: str, thousands: str) -> str:
+    mark = rf"(?:[{thousands}'’]|{_SPACE})"
+    grouped = rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+"
+    if thousands == ",":
+        grouped += r"|[1-9]\d?(?:,\d\d)+,\d{3}"  # as in India: 12,34,567
+    whole = rf"(?:\d+|{grouped})"
+    return rf"^[-+]?(?:{whole}(?:[{point}]\d*)?|[{point}]\d+){_EXPONENT}$|^[-+]?(?i:inf|infinity)$"
+
+
+_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+
+
+@dataclass(frozen=True)
+class Numerals:
+    """Cells stripped of currency and percent signs, with the decimal marks that each allows."""
+
+    bare: Any
+    percent: NDArray[np.bool_]
+    fits: dict[str, NDArray[np.bool_]]
+
+    @classmethod
+    def of(cls, cells: Sequence[str] | Any) -> Numerals:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        text = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
+        percent = _mask(pc.ends_with(text, "%"))
+        if pc.any(pc.match_substring_regex(text, r"[^-+0-9.,]")).as_py():
+            text = pc.replace_substring_regex(text, "^[−–]", "-")
+            text = pc.replace_substring_regex(text, _DECORATION, r"\1")
+            text = pc.replace_substring_regex(text, r"^\(([^-+]+)\)$", r"-\1")
+            text = pc.replace_substring_regex(text, _DECORATION, r"\1")
+        fits = {
+            mark: _mask(pc.match_substring_regex(text, pattern))
+            for mark, pattern in _SPELLINGS.items()
+        }
+        return cls(text, percent, fits)
+
+    @property
+    def numeric(self) -> NDArray[np.bool_]:
+        return self.fits["."] | self.fits[","]
+
+    def only(self, decimal: str) -> NDArray[np.bool_]:
+        """The cells that show what the decimal mark is."""
+        return self.fits[decimal] & ~self.fits["," if decimal == "." else "."]
+
+    def matching(self, pattern: str) -> NDArray[np.bool_]:
+        import pyarrow.compute as pc
+
+        return _mask(pc.match_substring_regex(self.bare, pattern))
+
+    def values(self, decimal: str) -> NDArray[np.float64]:
+        """Each cell's number, or NaN."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        readable = self.fits[decimal]
+        text = self.bare.filter(pa.array(readable))
+        thousands = "," if decimal == "." else "."
+        text = pc.replace_substring_regex(text, rf"^\+|[{thousands}'’]|{_SPACE}", "")
+        numbers = np.full(len(readable), np.nan)
+        numbers[readable] = pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy()
+        numbers[self.percent] /= 100
+        return numbers
+
+
+def _mask(truths: Any) -> NDArray[np.bool_]:
+    return np.asarray(truths.to_numpy(zero_copy_only=False), dtype=bool)

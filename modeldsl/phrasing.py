@@ -1,0 +1,84 @@
+"""Numbers and lists as they appear in sentences."""
+
+from __future__ import annotations
+
+import difflib
+import math
+import re
+from collections.abc import Iterable
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def number(value: float, digits: int = 4) -> str:
+    """Round to `digits` significant digits, but never inside the whole part."""
+    if not math.isfinite(value):
+        return "undefined" if math.isnan(value) else "-Inf" if value < 0 else "Inf"
+    if value == 0:
+        return "0"
+    if not 1e-5 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    text = f"{value:,.{decimals(value, digits)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def decimals(value: float, digits: int) -> int:
+    """The decimal places that show `digits` significant digits of a value."""
+    return max(0, digits - 1 - math.floor(math.log10(abs(value))))
+
+
+def exact(value: float) -> str:
+    """The shortest text that reads back as the same number."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def percent(share: float, digits: int = 3) -> str:
+    return number(100 * share, digits) + "%"
+
+
+def p_value(value: float) -> str:
+    if math.isnan(value):
+        return ""
+    if value < 1e-300:
+        return "<1e-300"
+    return f"{value:.4f}" if value >= 1e-3 else f"{value:.1e}"
+
+
+def count(amount: float, noun: str, plural: str | None = None) -> str:
+    return f"{int(amount):,} {noun if amount == 1 else plural or noun + 's'}"
+
+
+def listing(items: Iterable[object], most: int = 8, last: str = "and") -> str:
+    words = [str(item) for item in items]
+    if len(words) > most + 1:
+        words[most:] = [f"{len(words) - most:,} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def rows(numbers: Iterable[object]) -> str:
+    found = list(numbers)
+    return f"{'row' if len(found) == 1 else 'rows'} {listing(found, 5)}"
+
+
+def quoted(text: str) -> str:
+    text = text if len(text) <= 60 else text[:57] + "..."
+    return f"'{text}'" if '"' in text else f'"{text}"'
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that text from a file cannot drive the terminal."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    by_lower = {choice.lower(): choice for choice in choices}
+    found = difflib.get_close_matches(word.lower()[:100], by_lower, n=1, cutoff=0.65)
+    return by_lower[found[0]] if found else None
+
+
+def suggestion(word: str, choices: Iterable[str], kind: str) -> str:
+    """A hint for a misspelt word: the nearest choice, or else what there is to choose from."""
+    choices = list(choices)
+    if nearest := closest(word, choices):
+        return f"Did you mean `{nearest}`?"
+    return f"The {kind} are {listing(choices, 20)}." if choices else f"There are no {kind} yet."

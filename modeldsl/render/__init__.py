@@ -1,0 +1,1 @@
+"""Results to the terminal, JSON, HTML, Markdown, figures and files."""

@@ -1,0 +1,1 @@
+"""The prompt. The only user of prompt_toolkit."""

@@ -1,0 +1,1 @@
+"""Stepwise, exact and penalized searches, each written once over one scorer interface."""

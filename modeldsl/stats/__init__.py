@@ -1,0 +1,1 @@
+"""Arrays in, records out: fits, criteria and metrics. Knows no syntax."""

@@ -1,0 +1,75 @@
+"""Recognises habits from R, Python and Stata in a statement that failed, and gives our spelling."""
+
+from __future__ import annotations
+
+import re
+
+_NAME = r"[\w.]+"
+_FORMULA = r"""['"]?([^,'"]*~(?:[^,()'"]|\([^()]*\))*)"""
+
+# The first pattern that is found wins. Its groups fill the hint.
+_HABITS = [
+    (rf"\bglm\({_FORMULA}.*(binomial|poisson)", r"Write `fit \1 family \2`."),
+    (rf"^({_NAME})\s*(?:<-|=)\s*(?:smf\.)?(?:lm|ols)\({_FORMULA}", r"Write `fit \2 as \1`."),
+    (rf"\b(?:g?lm|ols)\({_FORMULA}", r"Write `fit \1`."),
+    (r"""\bread[._]\w+\(\s*(['"][^'"]*['"])""", r"Write `load \1`."),
+    (r"\bread[._]\w+|^(?:insheet|import delimited)\b", "Read a file with `load tips.csv`."),
+    (r"^(?:library|require|import|from|install\.packages)\b", "Nothing needs importing."),
+    (r"\b(?:stepAIC|step)\(|^stepwise\b", "Write `step backward y ~ a + b by aic`."),
+    (r"\bregsubsets\(", "Write `subsets y ~ a + b each size`."),
+    (r"\bglmnet\(", "Write `lasso y ~ a + b`."),
+    (r"^(head|describe)\s*\(|\.(head|describe)\(\)", r"Write `\1\2`; it shows the current data."),
+    (r"^predict\s*\(", "Write `predict on new.csv` or `predict at x = 5`."),
+    (
+        r"^(summary|anova|residuals|help|quit|load|explain|diagnose|evaluate|compare)\s*\((.*)\)",
+        r"Statements take no parentheses: write `\1 \2`.",
+    ),
+    (rf"^({_NAME})\.summary\(", r"Write `summary \1`."),
+    (r"^(?:q\(|exit\b)", "Write `quit`."),
+    (r"^\?\s*(\w*)", r"Write `help \1`."),
+    (r"^(?:str|summarize|summarise|sum|tab|tabulate|table|glimpse)\b", "Write `describe`."),
+    (r"^(?:cor|corr|pwcorr)\b", "Write `correlate`."),
+    (r"^(?:hist|histogram|scatter|ggplot|twoway)\b", "Write `plot x` or `plot y ~ x`."),
+    (r"^(?:gen|generate|egen|replace|mutate)\s+(.*)", r"Write `let \1`."),
+    (r"^keep if\s+(.*)", r"Write `filter \1`."),
+    (r"^drop if\s+(.*)", r"Write `filter not (\1)`."),
+    (rf"^(?:let\s+)?(?:{_NAME}\$)?({_NAME})\s*<-\s*(.*)", r"Write `let \1 = \2`."),
+    (rf"^({_NAME})\s*=\s*(.*)", r"Write `let \1 = \2`."),
+    (r"^([^\s~]+\s*~.*)", r"Write `fit \1`."),
+    (
+        r"^step\s+(?!forward|backward|both)([^\s~]+\s*(?:~.*|$))",
+        r"Say which way to search: `step forward \1`, or `backward`, or `both`.",
+    ),
+    (r"^split\s+([\d.]+%?)", r"Write `split test \1`."),
+    (r"\*\*", "Powers are written with `^`: `x^2`."),
+    (r"%in%", "Write `x in (a, b)`."),
+    (r"%>%|\|>", "There are no pipes: each statement works on the current data."),
+    (rf"{_NAME}\$({_NAME})", r"Columns need no data set in front: write `\1`."),
+    (r"""\w\[['"](.*?)['"]\]""", r"Columns need no data set in front: write `\1`."),
+    (r",\s*data\s*=", "Leave out `data =`: a statement works on the current data."),
+    (r"\b(by|family|weights|seed|folds|max|lambda|level)\s*=", r"Leave out the `=` after `\1`."),
+    (r"\bseparator\s*;", 'A `;` ends a statement, so quote it: `separator ";"`.'),
+    (r"~.*\(.*\|.*\)", "Random effects are not supported. A category can be a term: `+ group`."),
+    (r"&", "Write `and`."),
+    (r"\|", "Write `or`."),
+    (r"!(?!=)", "Write `not`."),
+]
+_STATA_MODELS = {
+    "reg": "",
+    "regress": "",
+    "logit": " family binomial",
+    "logistic": " family binomial",
+    "poisson": " family poisson",
+}
+
+
+def habit_hint(statement: str) -> str | None:
+    statement = statement.strip()
+    words = statement.partition(",")[0].split()
+    if len(words) > 2 and "~" not in statement and words[0] in _STATA_MODELS:
+        terms = [re.sub(r"^i\.(.*)", r"factor(\1)", word) for word in words[2:]]
+        return f"Write `fit {words[1]} ~ {' + '.join(terms)}{_STATA_MODELS[words[0]]}`."
+    for pattern, hint in _HABITS:
+        if found := re.search(pattern, statement):
+            return found.expand(hint).replace(" `.", "`.")
+    return None

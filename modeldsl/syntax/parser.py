@@ -1,0 +1,119 @@
+"""Scripts to statements."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from lark import Token, Tree, UnexpectedInput
+from lark.exceptions import VisitError
+
+from modeldsl.errors import ScriptError, Span
+from modeldsl.syntax.builder import Builder
+from modeldsl.syntax.complaints import complaint
+from modeldsl.syntax.grammar import MAX_NESTING, Reader, keywords, too_deep
+from modeldsl.syntax.nodes import Statement
+
+MAX_SCRIPT_BYTES = 1_000_000
+_MOST_ERRORS = 50
+
+
+def parse(text: str) -> list[Statement]:
+    return _parse(normalized(text))
+
+
+def normalized(text: str) -> str:
+    """A script with plain line ends, and accents composed as they are in column names."""
+    if len(text.encode(errors="replace")) > MAX_SCRIPT_BYTES:
+        raise ScriptError(
+            "The script is larger than 1 MB, which is the limit.",
+            "If this is a data file, read it from a script with `load`.",
+        )
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
+
+
+def _parse(source: str, skip: int = 0) -> list[Statement]:
+    # Blanking what is skipped keeps every later position as it is in the source.
+    reader = Reader(re.sub(r"[^\n]", " ", source[:skip]) + source[skip:], source)
+    try:
+        reader.read()
+        tree = reader.parser.feed_eof()
+    except UnexpectedInput as problem:
+        raise complaint(reader, problem) from None
+    try:
+        return [_build(statement, source) for statement in tree.children]
+    except VisitError as problem:
+        raise problem.orig_exc from None
+
+
+def _build(statement: Tree[Token], source: str) -> Statement:
+    pending = [(statement, 0)]
+    while pending:
+        tree, depth = pending.pop()
+        is_power = any(getattr(child, "type", None) == "CARET" for child in tree.children)
+        depth += tree.data == "prefix" or is_power
+        if depth > MAX_NESTING:
+            raise too_deep(Span.of(source, tree.meta.start_pos, tree.meta.end_pos))
+        pending += [(child, depth) for child in tree.children if isinstance(child, Tree)]
+    return Builder(source).transform(statement)
+
+
+def parse_leniently(text: str) -> list[Statement | ScriptError]:
+    """Every statement that parses, and an error in place of each line that does not."""
+    source = normalized(text)
+    found: list[Statement | ScriptError] = []
+    start = 0
+    for _ in range(_MOST_ERRORS):
+        try:
+            return [*found, *_parse(source, start)]
+        except ScriptError as error:
+            assert error.span
+            found += [*_longest_prefix(source, start, error.span.start), error]
+            start = source.find("\n", max(start, error.span.start)) + 1
+            if not start:
+                break
+    return found
+
+
+def _longest_prefix(source: str, start: int, fault: int) -> list[Statement]:
+    ends = [start + found.start() for found in re.finditer("[;\n]", source[start:fault])]
+    for end in reversed(ends[-_MOST_ERRORS:]):
+        try:
+            return _parse(source[:end], start)
+        except ScriptError:
+            continue
+    return []
+
+
+def is_unfinished(text: str) -> bool:
+    """Whether the last statement goes on over the next line."""
+    reader = Reader(text + "\n")
+    try:
+        reader.read()
+    except (UnexpectedInput, ScriptError):
+        return False
+    return bool(reader.statement)
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What may come next in an unfinished statement."""
+
+    keywords: list[str]
+    roles: set[str]  # the grammar's terminals for names, paths and values
+    before: list[tuple[str, str]]  # the role and text of each word of the statement so far
+
+
+def opening(text: str) -> Opening:
+    reader = Reader(text)
+    try:
+        reader.read()
+    except (UnexpectedInput, ScriptError):
+        return Opening([], set(), [])
+    expected = reader.expected()
+    return Opening(
+        sorted(keywords()[name] for name in expected if name in keywords()),
+        expected - set(keywords()),
+        [(token.type, str(token)) for token in reader.statement],
+    )
