@@ -6,6 +6,7 @@ import math
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -70,6 +71,13 @@ class Column:
     def missing(self) -> Mask:
         return self.values < 0 if self.levels is not None else np.isnan(self.values)
 
+    @cached_property
+    def is_full(self) -> bool:
+        """Whether every value is present and finite."""
+        return bool(
+            (self.values >= 0 if self.levels is not None else np.isfinite(self.values)).all()
+        )
+
     @property
     def is_constant(self) -> bool:
         early = self.values[:64][~self.take(slice(64)).missing]
@@ -77,6 +85,17 @@ class Column:
             return False
         present = self.values[~self.missing]
         return not (present != present[:1]).any()
+
+    @cached_property
+    def typical(self) -> Column:
+        """One row: the commonest level, or the middle value. Either really occurs."""
+        present = self.values[~self.missing]
+        if not len(present):
+            return self.take(slice(1))
+        if self.levels is not None:
+            return replace(self, values=self.level_counts().argmax(keepdims=True))
+        middle = (len(present) - 1) // 2
+        return replace(self, values=np.partition(present, middle)[middle : middle + 1].copy())
 
     def take(self, positions: Positions | Mask | slice) -> Column:
         return replace(self, values=self.values[positions])

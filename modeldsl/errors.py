@@ -66,3 +66,14 @@ def pointing_at(span: Span | None) -> Iterator[None]:
     except ScriptError as error:
         error.span = error.span or span
         raise
+
+
+class InternalError(ScriptError):
+    """A fault of modeldsl's own."""
+
+    def __init__(self, cause: Exception, span: Span | None = None) -> None:
+        super().__init__(
+            f"modeldsl failed unexpectedly ({type(cause).__name__}: {cause}).",
+            "Nothing was changed. This is a fault in modeldsl; please report it with the script.",
+            span,
+        )

@@ -92,3 +92,4 @@ class Figure:
     columns: int = 1
     legend: Sequence[str] = ()
     legend_title: str = ""
+    shares_axes: bool = False

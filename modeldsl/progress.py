@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
-Item = TypeVar("Item")
 Listener = Callable[[str], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -27,7 +25,10 @@ def report(text: str) -> None:
         listener(text)
 
 
-def counted(items: Sequence[Item], noun: str) -> Iterator[Item]:
-    for done, item in enumerate(items, 1):
-        report(f"{noun} {done:,} of {len(items):,}")
-        yield item
+@contextmanager
+def stage(text: str) -> Iterator[None]:
+    """Report `text`, and put it before whatever the work inside reports."""
+    report(text)
+    outer = _listener.get()
+    with listening(outer and (lambda inner: outer(f"{text}, {inner}"))):
+        yield

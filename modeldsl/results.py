@@ -40,6 +40,7 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     text: str
+    spaced: bool = False  # prose, set off by blank lines; not a line of a report
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,9 @@ class Table:
     marked: int | None = None  # the position of the row that was chosen
     most: int = 60  # rows shown; the rest are counted
     digits: int = 4
+    is_data: bool = False  # its columns are the user's, so their names mean nothing to us
+    by_row: bool = False  # a row's numbers share a scale, and a column's do not
+    keeps_names: bool = False  # its headings are the columns' own names
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,8 @@ class Dataset:
     steps: tuple[Step, ...] = ()
     part: Part | None = None
     selection: object = None  # changes when rows are chosen, but not when gaps are dropped
+    # The clauses of its `load` that hold for a file that its models are applied to.
+    conventions: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, name: str, columns: Mapping[str, Column], length: int) -> Dataset:
@@ -105,7 +108,8 @@ class Dataset:
     def complete(self, names: Iterable[str]) -> Mask:
         complete = np.ones(len(self), bool)
         for name in names:
-            complete &= ~self.columns[name].missing
+            if not self.columns[name].is_full:
+                complete &= ~self.columns[name].missing
         return complete
 
     def relatives(self, names: Iterable[str]) -> set[str]:

@@ -27,7 +27,9 @@ def _statsmodels(name: str) -> Callable[[], DataFrame]:
 def _diabetes() -> DataFrame:
     from sklearn.datasets import load_diabetes
 
-    return load_diabetes(as_frame=True, scaled=False).frame.rename(columns={"target": "progression"})
+    return load_diabetes(as_frame=True, scaled=False).frame.rename(
+        columns={"target": "progression"}
+    )
 
 
 def _breast_cancer() -> DataFrame:
@@ -40,7 +42,9 @@ def _breast_cancer() -> DataFrame:
 EXAMPLES = {
     "tips": Example("Simulated restaurant bills and tips.", shipped("examples/tips.csv")),
     "tips_test": Example("More simulated bills, to test on.", shipped("examples/tips-test.csv")),
-    "noise": Example("Simulated: y and 20 predictors, all unrelated.", shipped("examples/noise.csv")),
+    "noise": Example(
+        "Simulated: y and 20 predictors, all unrelated.", shipped("examples/noise.csv")
+    ),
     "diabetes": Example(
         "Disease progression in 442 patients (Efron, Hastie, Johnstone and Tibshirani, 2004).",
         _diabetes,
@@ -50,7 +54,9 @@ EXAMPLES = {
         _breast_cancer,
     ),
     "longley": Example("US employment, highly collinear (Longley, 1967).", _statsmodels("longley")),
-    "stackloss": Example("21 days of an ammonia plant (Brownlee, 1965).", _statsmodels("stackloss")),
+    "stackloss": Example(
+        "21 days of an ammonia plant (Brownlee, 1965).", _statsmodels("stackloss")
+    ),
     "engel": Example("Food spending and income (Engel, 1857).", _statsmodels("engel")),
     "grunfeld": Example("Investment by 11 US firms (Grunfeld, 1958).", _statsmodels("grunfeld")),
     "statecrime": Example(
@@ -61,6 +67,7 @@ EXAMPLES = {
         "Votes in 1996 (American National Election Studies).", _statsmodels("anes96")
     ),
     "randhie": Example(
-        "Doctor visits of 20,190 people (RAND Health Insurance Experiment).", _statsmodels("randhie")
+        "Doctor visits of 20,190 people (RAND Health Insurance Experiment).",
+        _statsmodels("randhie"),
     ),
 }

@@ -47,7 +47,9 @@ def replay(
     for name, column in columns.items():
         columns[name] = _like(training.columns[name], column, name, new)
     had = {step.identity for step in new.steps}
-    if given := [f"`{step}`" for step in run.steps if step in run.made and step.identity not in had]:
+    if given := [
+        f"`{step}`" for step in run.steps if step in run.made and step.identity not in had
+    ]:
         notes.say(f"Applied first, as in training: {phrasing.listing(given, 4)}.")
     return replace(new, columns=columns, loaded={}, steps=())
 

@@ -10,9 +10,6 @@ from modeldsl import phrasing
 from modeldsl.columns import Column, Mask, Positions, as_float
 from modeldsl.errors import ScriptError
 
-# Importing scikit-learn takes as long as a small analysis, so the two unstratified draws call
-# the generator as it does. The tests hold them equal.
-
 
 def held_out(length: int, share: float, seed: int, strata: Column | None = None) -> Mask:
     """The test rows of `train_test_split`."""
@@ -23,7 +20,7 @@ def held_out(length: int, share: float, seed: int, strata: Column | None = None)
             "none to train on.",
             "Hold out a smaller share.",
         )
-    if strata is None:
+    if strata is None:  # the same draw, without the wait for scikit-learn's import
         chosen = np.random.RandomState(seed).permutation(length)[:size]
     else:
         chosen = _stratified(strata.as_category(), share, size, seed)
@@ -51,12 +48,6 @@ def _stratified(strata: Column, share: float, size: int, seed: int) -> Positions
     is_numeric = all(not math.isnan(as_float(label)) for label in labels)
     order = np.argsort(np.argsort(labels.astype(float) if is_numeric else labels))
     rows = np.arange(len(strata))
-    return train_test_split(rows, test_size=share, random_state=seed, stratify=order[strata.values])[1]
-
-
-def fold_numbers(length: int, folds: int, seed: int) -> Positions:
-    """Each row's fold under `KFold(folds, shuffle=True)`."""
-    sizes = length // folds + (np.arange(folds) < length % folds)
-    numbers = np.empty(length, np.intp)
-    numbers[np.random.RandomState(seed).permutation(length)] = np.repeat(np.arange(folds), sizes)
-    return numbers
+    return train_test_split(
+        rows, test_size=share, random_state=seed, stratify=order[strata.values]
+    )[1]

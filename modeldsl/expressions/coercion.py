@@ -75,7 +75,9 @@ def _wrong_type(column: Column, node: ex.Node, wanted: str, hint: str) -> Script
     return ScriptError(f"`{written(node)}` is {kind}, not a {wanted}.", hint, node.span)
 
 
-def compare(symbol: str, left: Column, right: Column, nodes: Sequence[ex.Node], notes: Notes) -> Mask:
+def compare(
+    symbol: str, left: Column, right: Column, nodes: Sequence[ex.Node], notes: Notes
+) -> Mask:
     """Where the comparison holds. Rows with a gap get an arbitrary answer."""
     test = _COMPARISONS[symbol]
     kinds = {left.kind, right.kind}

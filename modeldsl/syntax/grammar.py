@@ -13,7 +13,7 @@ from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from modeldsl import __version__
 from modeldsl.errors import ScriptError, Span
-from modeldsl.shipped import shipped
+from modeldsl.syntax.vocabulary import grammar_text
 
 MAX_NESTING = 100
 _BOUNDARY = r"(?![\w.])"
@@ -46,7 +46,7 @@ def grammar() -> Lark:
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     return Lark(
-        shipped("grammar/modeldsl.lark").read_text(encoding="utf-8"),
+        grammar_text(),
         parser="lalr",
         regex=True,
         propagate_positions=True,

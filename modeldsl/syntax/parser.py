@@ -23,13 +23,17 @@ def parse(text: str) -> list[Statement]:
     return _parse(normalized(text))
 
 
-def normalized(text: str) -> str:
-    """A script with plain line ends, and accents composed as they are in column names."""
-    if len(text.encode(errors="replace")) > MAX_SCRIPT_BYTES:
+def check_size(size: int) -> None:
+    if size > MAX_SCRIPT_BYTES:
         raise ScriptError(
             "The script is larger than 1 MB, which is the limit.",
             "If this is a data file, read it from a script with `load`.",
         )
+
+
+def normalized(text: str) -> str:
+    """A script with plain line ends, and accents composed as they are in column names."""
+    check_size(len(text.encode(errors="replace")))
     return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
 
 

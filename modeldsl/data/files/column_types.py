@@ -105,7 +105,9 @@ class _Text:
     @property
     def own_decimal(self) -> str | None:
         votes = {mark: self._count(self.numerals.only(mark) & self.present) for mark in ".,"}
-        return max(votes, key=votes.__getitem__) if self.is_numeric and any(votes.values()) else None
+        return (
+            max(votes, key=votes.__getitem__) if self.is_numeric and any(votes.values()) else None
+        )
 
     def typed(self, file_decimal: str | None, separator: str | None, assumed: list[str]) -> Column:
         if not self.present.any() and len(self.distinct) <= 2:

@@ -153,7 +153,9 @@ def _as_cells(columns: list[Any]) -> list[Any]:
         raise _Irregular
     for place, cells in enumerate(columns):
         if not pa.types.is_string(cells.type):
-            columns[place] = Column(np.concatenate([chunk.to_numpy(False) for chunk in cells.chunks]))
+            columns[place] = Column(
+                np.concatenate([chunk.to_numpy(False) for chunk in cells.chunks])
+            )
         elif any(_has_line_break(chunk) for chunk in cells.chunks):  # perhaps an unclosed quote
             raise _Irregular
     return columns
@@ -199,7 +201,9 @@ def _read_irregular(text: str, source: str, options: Options, notes: Notes) -> G
     return Grid(names, cells, separator, assumed=_assumed(separator, layout, options))
 
 
-def _lacks_a_corner(names: Sequence[str], rows: Sequence[Sequence[str]], separator: str, text: str) -> bool:
+def _lacks_a_corner(
+    names: Sequence[str], rows: Sequence[Sequence[str]], separator: str, text: str
+) -> bool:
     """R's `write.table` writes row names, and no header cell above them."""
     if any(len(row) != len(names) + 1 for row in rows) or not any(filled(row[-1:]) for row in rows):
         return False

@@ -76,7 +76,7 @@ def tidy_name(name: str) -> str:
 
 def unguarded(text: str) -> str:
     """Without the apostrophe that `save` puts before text a spreadsheet would run."""
-    return text[1:] if text[:1] == "'" and re.match(r"'+[-=+@]", text) else text
+    return text[1:] if text[:1] == "'" and re.match(r"'+[-=+@\t\r]", text) else text
 
 
 def labels_rows(name: str) -> bool:

@@ -45,7 +45,8 @@ def load(written: str, folder: Path, options: Options, notes: Notes) -> Dataset:
         data = _stack(written, folder, options, notes)
     else:
         data = read(locate(written, folder), written, options, notes)
-    return replace(data, name=_default_name(written))
+    conventions = {"missing": options.missing, "dates": options.dates}
+    return replace(data, name=_default_name(written), conventions=conventions)
 
 
 def locate(written: str, folder: Path) -> Path:
@@ -70,7 +71,9 @@ def read(path: Path, source: str, options: Options, notes: Notes) -> Dataset:
         nearest = phrasing.closest(path.name, nearby)
         raise ScriptError(
             f"There is no file {source}.",
-            f"Did you mean `{nearest}`?" if nearest else f"It was looked for in {path.parent.resolve()}.",
+            f"Did you mean `{nearest}`?"
+            if nearest
+            else f"It was looked for in {path.parent.resolve()}.",
         )
     kind, reader = _FORMATS.get(path.suffix.lower(), _TEXT)
     _check_clauses(options, reader, source, kind)

@@ -73,7 +73,10 @@ class _Table:
             if is_note and len(self.columns) > 1 and self._is_rare(words[0]) and self.measures:
                 return f"the note {phrasing.quoted(words[0])}" if _is_prose(words[0]) else None
             return None
-        if any(_SUMMARY.fullmatch(word) and self._is_rare(word) for word in words) and len(words) < 2:
+        if (
+            any(_SUMMARY.fullmatch(word) and self._is_rare(word) for word in words)
+            and len(words) < 2
+        ):
             return f"the totals row {phrasing.quoted(words[0])}"
         # Without such a label it takes the sums themselves, and more than chance would give.
         if row < 3 or not all(self._is_rare(word) for word in words):
@@ -94,7 +97,9 @@ class _Table:
         labelled = np.zeros(self.length, bool)
         for column in self.texts:
             if _TOTAL.search("\n".join(column.levels or ())):
-                labelled |= column.per_level([bool(_TOTAL.search(t)) for t in column.levels or ()], False)
+                labelled |= column.per_level(
+                    [bool(_TOTAL.search(t)) for t in column.levels or ()], False
+                )
         ordinary = ~labelled
         ordinary[list(known)] = False
         start = 0
@@ -102,7 +107,9 @@ class _Table:
             group = start + np.flatnonzero(ordinary[start:row])
             start = row + 1
             if row not in known and any(
-                _is_sum(values[row], values[rows]) for _, values in self.measures for rows in (group, ordinary)
+                _is_sum(values[row], values[rows])
+                for _, values in self.measures
+                for rows in (group, ordinary)
             ):
                 yield int(row), "the totals row"
 

@@ -61,12 +61,16 @@ def stacked(parts: Sequence[Dataset], options: Options) -> Dataset:
                     "Files are stacked only if they have the same columns.",
                 )
     columns = {
-        name: _joined(name, [p.columns[find_column(name, p.columns) or name] for p in parts], options)
+        name: _joined(
+            name, [p.columns[find_column(name, p.columns) or name] for p in parts], options
+        )
         for name in first.columns
     }
     labels = [part.labels for part in parts if part.labels]
     whole = Dataset.of(first.name, columns, sum(map(len, parts)))
-    return replace(whole, labels=_joined("", labels, options) if len(labels) == len(parts) else None)
+    return replace(
+        whole, labels=_joined("", labels, options) if len(labels) == len(parts) else None
+    )
 
 
 def _joined(name: str, pieces: Sequence[Column], options: Options) -> Column:
@@ -77,7 +81,9 @@ def _joined(name: str, pieces: Sequence[Column], options: Options) -> Column:
     for piece in pieces:
         spelt = Column(100 * piece.values if piece.percent else piece.values, piece.levels)
         category = spelt.as_category()
-        texts += list(category.per_level([lv + "%" * piece.percent for lv in category.levels or ()], ""))
+        texts += list(
+            category.per_level([lv + "%" * piece.percent for lv in category.levels or ()], "")
+        )
     if any(piece.kind == "number" for piece in pieces):
         options = replace(options, decimal=".")
     (column,), _ = typed_columns(Grid([name], [text_cells(texts)]), options)

@@ -1,0 +1,172 @@
+"""The command line: arguments and exit codes. Whatever is slow to import is imported when needed."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from modeldsl import __version__
+
+if TYPE_CHECKING:
+    from modeldsl.render.outlets import Outlet
+    from modeldsl.session import Session
+
+OK, SCRIPT_ERROR, INTERRUPTED = 0, 1, 130  # argparse exits with 2 for a wrong call
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="modeldsl",
+        description="Choose and judge regression models. With no script, it starts the prompt, "
+        "or runs what is piped in.",
+        epilog="Try: modeldsl -e 'load example tips; fit tip ~ bill; explain'",
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("script", nargs="?", help="a .mdsl file, or - for standard input")
+    source.add_argument(
+        "-e", dest="text", action="append", metavar="TEXT", help="statements to run"
+    )
+    parser.add_argument(
+        "-i", dest="interactive", action="store_true", help="stay at the prompt afterwards"
+    )
+    parser.add_argument("--check", action="store_true", help="find errors without reading any data")
+    parser.add_argument("--strict", action="store_true", help="treat a warning as an error")
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="of the output")
+    parser.add_argument(
+        "--report", type=Path, metavar="PATH", help="also write an .html or .md report"
+    )
+    parser.add_argument("--version", action="version", version=f"modeldsl {__version__}")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # the locale may lack ² or λ
+    try:
+        return _run(argv)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return OK
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    parser = _parser()
+    args = parser.parse_args(argv)
+    has_script = bool(args.script or args.text) or not sys.stdin or not sys.stdin.isatty()
+    _check_call(parser, args, has_script)
+    if not has_script:
+        from modeldsl.repl.loop import repl
+
+        return repl(None, args.strict)
+
+    from modeldsl.errors import ScriptError
+    from modeldsl.render.outlets import JsonOutlet, TextOutlet
+
+    path = Path(args.script) if args.script not in (None, "-") else None
+    outlet = JsonOutlet() if args.format == "json" else TextOutlet(str(path or ""), echo=True)
+    try:
+        text = "\n".join(args.text) if args.text else _read(path, parser)
+        if args.check:
+            return _check(text, outlet, args.format == "text")
+    except ScriptError as error:
+        outlet.error(error)
+        return SCRIPT_ERROR
+
+    gc.disable()  # importing makes many objects and no garbage
+    from modeldsl.session import Session
+
+    gc.freeze()
+    gc.enable()
+    session = Session(folder=path.parent if path else ".", strict=args.strict)
+    status = _execute(session, text, outlet, args.report)
+    if not args.interactive:
+        return status
+    from modeldsl.repl.loop import repl
+
+    session.workspace.folder = Path()
+    return repl(session, args.strict)
+
+
+def _check_call(
+    parser: argparse.ArgumentParser, args: argparse.Namespace, has_script: bool
+) -> None:
+    if not has_script and (args.check or args.report or args.format == "json"):
+        parser.error("--check, --report and --format json need a script")
+    if args.check and (args.report or args.interactive):
+        parser.error("--check runs nothing, so it does not go with --report or -i")
+    if args.interactive and not (sys.stdin and sys.stdin.isatty()):
+        parser.error("-i needs a terminal on standard input")
+    if args.report and args.report.suffix.lower() not in (".html", ".md"):
+        parser.error("--report writes .html or .md")
+    if args.report and not args.report.parent.is_dir():
+        parser.error(f"there is no folder {args.report.parent} for the report")
+    if args.report and args.script and args.report.resolve() == Path(args.script).resolve():
+        parser.error("the report would overwrite the script")
+    if args.script and Path(args.script).suffix.lower() in (
+        ".csv",
+        ".tsv",
+        ".xlsx",
+        ".xls",
+        ".parquet",
+    ):
+        parser.error(
+            f"{args.script} is data, not a script; try: modeldsl -i -e 'load {args.script}'"
+        )
+
+
+def _read(path: Path | None, parser: argparse.ArgumentParser) -> str:
+    from modeldsl.data.files.decoding import decoded
+    from modeldsl.syntax.parser import MAX_SCRIPT_BYTES, check_size
+
+    try:
+        with path.open("rb") if path else sys.stdin.buffer as file:
+            raw = file.read(MAX_SCRIPT_BYTES + 1)
+    except OSError as problem:
+        parser.error(f"cannot read {path}: {problem.strerror}")
+    check_size(len(raw))
+    return decoded(raw, str(path or "The input"))[0]
+
+
+def _check(text: str, outlet: Outlet, says_so: bool) -> int:
+    from modeldsl.checks import check_script
+
+    errors = check_script(text)
+    for error in errors:
+        outlet.error(error)
+    if says_so and not errors:
+        print("No errors found.")
+    return SCRIPT_ERROR if errors else OK
+
+
+def _execute(session: Session, text: str, outlet: Outlet, report: Path | None) -> int:
+    from modeldsl.errors import ScriptError
+    from modeldsl.render.outlets import delivered
+
+    results, failure = [], None
+    try:
+        for result in delivered(session.execute(text), outlet):
+            results += [result] * bool(report)
+    except ScriptError as error:
+        outlet.error(failure := error)
+    if report:
+        from modeldsl.render.reports import write_report
+        from modeldsl.syntax.parser import normalized
+
+        try:
+            write_report(report, normalized(text), results, failure)
+        except (ScriptError, OSError) as error:
+            problem = f"The report could not be written: {error}"
+            outlet.error(
+                failure := error if isinstance(error, ScriptError) else ScriptError(problem)
+            )
+    return SCRIPT_ERROR if failure else OK

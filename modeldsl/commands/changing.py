@@ -1,0 +1,294 @@
+"""The statements that change the current data."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from modeldsl import phrasing
+from modeldsl.columns import Column, Mask
+from modeldsl.commands import clauses
+from modeldsl.commands.loading import size_of, size_table
+from modeldsl.commands.registry import Help, command
+from modeldsl.commands.workspace import Workspace
+from modeldsl.data import steps
+from modeldsl.data.dataset import Dataset, Part
+from modeldsl.data.names import find_column
+from modeldsl.data.sampling import held_out
+from modeldsl.errors import ScriptError
+from modeldsl.expressions.coercion import parse_date
+from modeldsl.models.settings import typed_number
+from modeldsl.results import Paragraph, Result
+from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax import nodes
+
+
+def _said(*lines: str) -> Result:
+    return Result(view=lambda: map(Paragraph, lines))
+
+
+def _resized(workspace: Workspace, data: Dataset, change: str) -> Result:
+    workspace.revise(data)
+    return Result({"data": size_table(data)}, lambda: [Paragraph(f"{change} {size_of(data)}.")])
+
+
+def _portrait(name: str, column: Column) -> str:
+    gaps = int(column.missing.sum())
+    text = f"{name} is a {column.kind}"
+    if column.levels is not None:
+        levels = column.used_levels()
+        order = (
+            " < ".join(levels) if column.ordered and len(levels) < 15 else phrasing.listing(levels)
+        )
+        text += f" with {phrasing.count(len(levels), 'level')}: {order}"
+    elif column.kind == "number" and gaps < len(column):
+        text += f" from {phrasing.number(np.nanmin(column.values))} to {phrasing.number(np.nanmax(column.values))}"
+    return text + f", with {phrasing.count(gaps, 'gap')}" * bool(gaps) + "."
+
+
+@command(
+    nodes.Let,
+    Help(
+        "let",
+        "Add or replace a column.",
+        "let NAME = EXPRESSION",
+        "A model remembers the `let` steps that its columns came from, and gives them to new "
+        "data. `help expressions` lists the operators and functions.",
+        "let per_head = bill / party\nfit tip ~ per_head + party\npredict at bill = 60, party = 3",
+    ),
+)
+def let(statement: nodes.Let, workspace: Workspace) -> Result:
+    data, word = workspace.data, statement.column
+    expression = data.resolved(statement.value)
+    existing = find_column(word.text, data.columns, word.span)
+    if existing and existing != word.text:
+        workspace.notes.say(f"`{word.text}` matches the column `{existing}`, and replaces it.")
+    step = steps.Let(existing or word.text, expression, is_new=not existing)
+    workspace.revise(data.after(step, workspace.notes))
+    return _said(_portrait(step.target, workspace.data.columns[step.target]))
+
+
+@command(
+    nodes.Factor,
+    Help(
+        "factor",
+        "Make columns into categories, or set the order of their levels.",
+        "factor COLUMN, ... [levels L, ... | baseline L] [ordered]",
+        "The first level is the baseline that the others are compared with. `ordered` needs every "
+        "level, and fits trends across them. In a formula, `factor(x)` does it for one model.",
+        "factor meal baseline Lunch\nfit tip ~ bill + meal",
+    ),
+)
+def factor(statement: nodes.Factor, workspace: Workspace) -> Result:
+    words = statement.levels or ((statement.baseline,) if statement.baseline else ())
+    names = workspace.data.resolve_all(statement.columns)
+    present = {name: workspace.data.columns[name].as_category() for name in names}
+    for word in words:
+        if all(column.find_level(word.text) is None for column in present.values()):
+            hint = phrasing.suggestion(word.text, present[names[0]].used_levels(), "levels")
+            raise ScriptError(
+                f"`{names[0]}` has no level {phrasing.quoted(word.text)}.", hint, word.span
+            )
+    for name, column in present.items():
+        listed = {column.find_level(word.text) for word in words}
+        unlisted = [level for level in column.used_levels() if level not in listed]
+        has_own_order = not words and (
+            column.ordered or not np.isnan([*map(typed_number, unlisted)]).any()
+        )
+        if statement.ordered and unlisted and not has_own_order:
+            raise ScriptError(
+                f"`ordered` needs every level of `{name}` in order, and lacks {phrasing.listing(unlisted)}.",
+                "List them all after `levels`, from lowest to highest.",
+            )
+        step = steps.Factor(name, tuple(word.text for word in words), statement.ordered)
+        workspace.revise(workspace.data.after(step, workspace.notes))
+    return _said(*(_portrait(name, workspace.data.columns[name]) for name in names))
+
+
+@command(
+    nodes.Rename,
+    Help(
+        "rename",
+        "Give a column another name.",
+        "rename OLD to NEW",
+        example="rename party to diners",
+    ),
+)
+def rename(statement: nodes.Rename, workspace: Workspace) -> Result:
+    data, new = workspace.data, statement.new_name
+    old = data.resolve(statement.column)
+    if new.text in data.columns and new.text != old:
+        hint = "Choose another name, or `drop` that column first."
+        raise ScriptError(f"There is already a column called `{new.text}`.", hint, new.span)
+    workspace.revise(data.after(steps.Rename(new.text, old), workspace.notes))
+    return _said(f"{old} is now {new.text}.")
+
+
+def _where(condition: ex.Node, workspace: Workspace, fate: str) -> Mask:
+    data = workspace.data
+    holds, unknown = data.evaluator(workspace.notes).holds(data.resolved(condition))
+    if unknown.any():
+        rows = phrasing.count(unknown.sum(), "row")
+        workspace.notes.say(f"Gaps leave the condition unknown in {rows}, which {fate}.")
+    return holds
+
+
+@command(
+    nodes.Filter,
+    Help(
+        "filter",
+        "Keep the rows where a condition is true.",
+        "filter CONDITION",
+        "Rows keep their numbers. A model does not give a filter to new data.",
+        'filter bill < 60 and meal != "Lunch"',
+    ),
+)
+def filter_(statement: nodes.Filter, workspace: Workspace) -> Result:
+    kept = _where(statement.value, workspace, "are left out")
+    if not kept.any():
+        hint = workspace.notes[0].text if workspace.notes else "`describe` shows the values."
+        raise ScriptError("No row meets this condition.", hint, statement.value.span)
+    change = f"Left out {phrasing.count((~kept).sum(), 'row')}."
+    return _resized(workspace, workspace.data.select(kept), change)
+
+
+@command(
+    nodes.Drop,
+    Help(
+        "drop",
+        "Remove columns, or the rows that have gaps.",
+        "drop COLUMN, ...\ndrop missing [COLUMN, ...]",
+        example="drop day, age\ndrop missing",
+    ),
+)
+def drop(statement: nodes.Drop, workspace: Workspace) -> Result:
+    data = workspace.data
+    names = data.resolve_all(statement.columns)
+    columns = {name: column for name, column in data.columns.items() if name not in names}
+    if not columns:
+        raise ScriptError("That would drop every column.", "Keep at least one.")
+    return _resized(
+        workspace, replace(data, columns=columns), f"Dropped {phrasing.listing(names)}."
+    )
+
+
+@command(nodes.DropMissing)
+def drop_missing(statement: nodes.DropMissing, workspace: Workspace) -> Result:
+    data = workspace.data
+    names = data.resolve_all(statement.columns)
+    if not (kept := data.complete(names)).any():
+        worst = max(names, key=lambda name: data.columns[name].missing.sum())
+        hint = f"`{worst}` has the most. Name the columns that matter after `drop missing`."
+        raise ScriptError("Every row has a gap, so none would be left.", hint)
+    return _resized(workspace, data.take(kept), f"Left out {phrasing.count((~kept).sum(), 'row')}.")
+
+
+@command(
+    nodes.Fill,
+    Help(
+        "fill",
+        "Fill gaps with a column's mean, its median or a value.",
+        "fill missing [COLUMN, ...] with mean|median|VALUE",
+        "Without columns, it fills those of the value's type. A model fills new data with the same "
+        "value, so `split` first: then the test rows play no part in the mean.",
+        "fill missing bill with median",
+    ),
+)
+def fill(statement: nodes.Fill, workspace: Workspace) -> Result:
+    data, word = workspace.data, statement.filler
+    method = word.text.lower() if word.means("mean") or word.means("median") else word.text
+    is_statistic = not word.quoted and method in ("mean", "median")
+    kind = "number" if is_statistic or not np.isnan(typed_number(word.text)) else "category"
+    kind = "date" if parse_date(word.text) is not None else kind
+    filled = []
+    for name in data.resolve_all(statement.columns):
+        column = data.columns[name]
+        if not statement.columns and (
+            column.kind != kind or (is_statistic and column.missing.all())
+        ):
+            continue
+        value = _filler(name, column, word, method if is_statistic else None)
+        workspace.revise(workspace.data.after(steps.Fill(name, method, value), workspace.notes))
+        if gaps := int(column.missing.sum()):
+            shown = phrasing.number(value.values[0]) if value.kind == "number" else value.text_at(0)
+            filled.append(f"{phrasing.count(gaps, 'gap')} in {name} with {shown}")
+    workspace.notes.say(
+        f"Filled {phrasing.listing(filled, 30)}." if filled else "There were no gaps to fill."
+    )
+    if not statement.columns and (
+        left := [n for n, c in workspace.data.columns.items() if c.missing.any()]
+    ):
+        workspace.notes.say(f"Gaps remain in {phrasing.listing(left)}.")
+    return Result()
+
+
+def _filler(name: str, column: Column, word: ex.Word, statistic: str | None) -> Column:
+    if column.doubt and statistic:
+        raise column.doubt.error()
+    if statistic and column.kind == "number" and not column.missing.all():
+        return Column(
+            np.array([{"mean": np.nanmean, "median": np.nanmedian}[statistic](column.values)])
+        )
+    if not statistic and column.kind == "category":
+        return Column(np.zeros(1, np.int32), (word.text,))
+    value = typed_number(word.text) if column.kind == "number" else parse_date(word.text)
+    if not statistic and column.missing.all() and (value is None or np.isnan(value)):
+        return Column(np.zeros(1, np.int32), (word.text,))
+    if statistic or value is None or np.isnan(value):
+        state = "has no values" if column.missing.all() else f"is a {column.kind}"
+        hint = "Give a value of the column's own type."
+        raise ScriptError(
+            f"`{name}` {state}, so it cannot be filled with `{word.text}`.", hint, word.span
+        )
+    return Column(np.array([value]))
+
+
+@command(
+    nodes.Split,
+    Help(
+        "split",
+        "Set rows aside to test models on.",
+        "split test SHARE [seed N] [stratify COLUMN] [as TRAIN, TEST]\n"
+        "split test where CONDITION [as TRAIN, TEST]",
+        "It makes `train`, which becomes the current data, and `test`, which `evaluate` then "
+        "uses. A seed picks the rows that scikit-learn's train_test_split picks.",
+        "split test 20% seed 7\nfit tip ~ bill\nevaluate",
+    ),
+)
+def split(statement: nodes.Split, workspace: Workspace) -> Result:
+    data = workspace.data
+    if data.part and not statement.parts:
+        raise ScriptError(
+            f"`{data.name}` is already a part of a split.",
+            "To split it again, name the new parts: add `as fitting, validation`. To start over, "
+            "`use` the whole data.",
+        )
+    names = [word.text for word in statement.parts] or ["train", "test"]
+    if names[0] == names[1]:
+        raise ScriptError("The two parts need different names.", "Write `as train, test`.")
+    if statement.where:
+        held = _where(statement.where, workspace, f"stay in {names[0]}")
+        if held.all() or not held.any():
+            message = f"{'Every' if held.any() else 'No'} row meets this condition, so one part would be empty."
+            raise ScriptError(message, "`describe` shows the values.", statement.where.span)
+    else:
+        strata = data.columns[data.resolve(statement.stratify)] if statement.stratify else None
+        held = held_out(
+            len(data), clauses.real(statement.share, 0), clauses.whole(statement.seed, 1), strata
+        )
+    token = object()
+    test = replace(data.select(held), name=names[1], part=Part(token, None))
+    train = replace(data.select(~held), name=names[0], part=Part(token, test))
+    workspace.keep(train)
+    workspace.keep(test)
+    workspace.use(train)
+    if learnt := [f"`{step}`" for step in data.steps if step.learnt_from_rows]:
+        workspace.notes.say(
+            f"{phrasing.listing(learnt, 3)} saw the held-out rows too. To keep them unseen, split first."
+        )
+    sizes = f"{train.name} has {phrasing.count(len(train), 'row')} and is now the current data"
+    return Result(
+        {"data": size_table(train, test)},
+        lambda: [Paragraph(f"{sizes}; {test.name} has {len(test):,}.")],
+    )

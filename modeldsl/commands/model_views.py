@@ -1,0 +1,122 @@
+"""How a model and the search that chose it are laid out for people."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from modeldsl import phrasing
+from modeldsl.models.model import Model
+from modeldsl.models.searches import Account
+from modeldsl.results import Block, Facts, Heading, Table
+
+
+def deviance_heading(model: Model) -> str:
+    return "RSS" if model.family.is_linear else "Deviance"
+
+
+def model_view(
+    model: Model, tables: dict[str, pd.DataFrame], level: float = 0.95
+) -> Iterator[Block]:
+    table, row = tables["coefficients"], tables["model"].iloc[0]
+    is_linear, is_penalized = model.family.is_linear, model.fit.root is None
+    has_many = is_penalized and len(model.formula.terms) > 12
+    terms = phrasing.count(len(model.formula.terms), "term")
+    yield Heading(
+        f"{model.name}: {f'{model.response.name} ~ {terms}' if has_many else model.formula}"
+    )
+    ratio = [] if is_linear else [table.columns[-3]]
+    if is_penalized:
+        shown = table.loc[model.fit.estimated, ["term", "estimate", "standardized", *ratio]]
+    else:
+        shown = table[["term", "estimate", "std_error", "statistic", "p_value"]]
+        shown = shown.join(
+            table[["low", "high"] if is_linear else [*ratio, "ratio_low", "ratio_high"]]
+        )
+    low, high = (phrasing.percent((1 + side * level) / 2, 4) for side in (-1, 1))
+    headings = {"low": low, "high": high, "ratio_low": low, "ratio_high": high}
+    if len(shown):
+        yield Table(shown, headings=headings | {"statistic": "t" if is_linear else "z"}, most=300)
+    facts = {
+        "Rows": row.n,
+        "R²" if model.is_centred else "Uncentred R²": row.r2,
+        "Adj. R²": row.adjr2,
+        "Residual SE": row.sigma,
+        "RMSE": row.rmse if is_penalized else math.nan,
+        "Deviance": math.nan if is_linear else row.deviance,
+        "Residual df": row.df_residual,
+    }
+    shown_facts = {
+        label: phrasing.number(value) for label, value in facts.items() if not np.isnan(value)
+    }
+    if not np.isnan(row.f):
+        shown_facts["F"] = f"{phrasing.number(row.f)} (p {phrasing.p_value(row.f_p_value)})"
+    shown_facts |= {
+        name.upper(): f"{row[name]:,.2f}" for name in ("aic", "bic") if not np.isnan(row[name])
+    }
+    yield Facts(shown_facts)
+
+
+def steps_view(model: Model, account: Account, brief: bool) -> Iterator[Block]:
+    path, candidates = account.tables["path"], account.tables["candidates"]
+    by_p = account.label == "p-value"
+    score = "p_value" if by_p else "score"
+    headings = {score: account.label, "deviance": deviance_heading(model)}
+    yield Heading(account.title)
+    most = 6 if len(path) <= 12 else 3
+    for step, moves in [] if brief else candidates.groupby("step"):
+        before = path.iloc[step - 1]
+        taken = path.iloc[step] if step < len(path) else None
+        rows = moves.assign(move=moves.action + " " + moves.term, chosen=False)
+        if taken is not None:
+            rows["chosen"] = rows.term == taken.term
+        stay = {"move": "no change", "deviance": before.deviance, "chosen": taken is None}
+        stay["score"] = np.nan if by_p else before.score
+        rows = pd.DataFrame([stay, *rows.to_dict("records")])
+        is_reversed = (rows.action == "drop") if by_p else account.highest_wins
+        order = np.where(is_reversed, -rows.score, rows.score)
+        rows = rows.iloc[np.argsort(order, kind="stable")].reset_index(drop=True)
+        shown = rows[
+            (rows.index < most) | rows.chosen | (rows.move == "no change") | (len(rows) <= most + 2)
+        ]
+        title = f"Step {step}: {'no change' if taken is None else f'{taken.action} {taken.term}'}"
+        if len(shown) < len(rows):
+            title += f" (the best {len(shown) - 1} of {len(moves):,} moves)"
+        table = shown[["move", "df", "deviance", "score"]].rename(columns={"score": score})
+        yield Table(table, title, headings, int(shown.chosen.argmax()), digits=5)
+    moves = (path.action + " " + path.term.fillna("")).str.strip()
+    table = pd.DataFrame(
+        {
+            "step": path.step,
+            "move": moves,
+            "terms": path["size"],
+            "deviance": path.deviance,
+            score: path.score,
+        }
+    )
+    yield Table(table, "Path", headings, account.chosen, most=300, digits=5)
+
+
+def subsets_view(model: Model, account: Account) -> Iterator[Block]:
+    table = account.tables["subsets"]
+    terms = table.formula.str.removeprefix(f"{model.response.name} ~ ")
+    shown = pd.DataFrame(
+        {"size": table["size"], "score": table.score, "delta": table.delta, "terms": terms}
+    )
+    if len(shown):
+        headings = {"score": account.label, "delta": "Behind"}
+        yield Table(shown, account.title, headings, account.chosen, most=300, digits=5)
+
+
+def penalty_view(model: Model, account: Account) -> Iterator[Block]:
+    path = account.tables["path"]
+    rows = sorted(
+        {*range(0, len(path), max(1, len(path) // 7)), len(path) - 1, account.chosen or 0}
+    )
+    marked = None if account.chosen is None else rows.index(account.chosen)
+    headings = {"lambda": "λ", "cv_error": "CV MSE" if model.family.is_linear else "CV deviance"}
+    title = f"{account.title} path ({len(rows)} of {len(path)} values of λ)"
+    yield Table(path.iloc[rows], title, headings | {"cv_se": "Std. error"}, marked)

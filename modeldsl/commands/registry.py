@@ -1,0 +1,43 @@
+"""The table of handlers and help topics."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from modeldsl.commands.workspace import Workspace
+from modeldsl.results import Result
+from modeldsl.syntax.nodes import Statement
+
+Handler = TypeVar("Handler", bound=Callable[[Any, Workspace], Result])
+
+
+@dataclass(frozen=True)
+class Help:
+    topic: str
+    summary: str
+    usage: str = ""
+    details: str = ""
+    example: str = ""  # unless it loads its own data, it runs on the example `tips`
+
+    @property
+    def script(self) -> str:
+        return (
+            self.example
+            if self.example.startswith("load")
+            else f"load example tips\n{self.example}"
+        )
+
+
+HANDLERS: dict[type[Statement], Callable[[Any, Workspace], Result]] = {}
+STATEMENT_HELP: dict[str, Help] = {}
+
+
+def command(node: type[Statement], *helps: Help) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        HANDLERS[node] = handler
+        STATEMENT_HELP.update({each.topic: each for each in helps})
+        return handler
+
+    return register

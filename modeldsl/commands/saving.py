@@ -1,0 +1,108 @@
+"""save and quit."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from modeldsl import phrasing
+from modeldsl.commands.registry import Help, command
+from modeldsl.commands.workspace import Done, Workspace
+from modeldsl.data.files.grid import TEXT_GAPS
+from modeldsl.data.files.loading import locate
+from modeldsl.data.frames import to_frame
+from modeldsl.errors import ScriptError, pointing_at
+from modeldsl.render.table_files import table_bytes
+from modeldsl.render.writing import check_free, write_atomically
+from modeldsl.results import Paragraph, Result
+from modeldsl.syntax import nodes
+from modeldsl.syntax.expression_nodes import Word
+from modeldsl.syntax.printing import written_text
+
+
+@command(
+    nodes.Save,
+    Help(
+        "save",
+        "Write a table, the data or the script so far to a file.",
+        "save [TABLE] to PATH [replace]\nsave data to PATH [replace]\nsave script to PATH [replace]",
+        "TABLE is one of the last result's; without it, the main one. The extension picks the "
+        "format: .csv .tsv .xlsx .parquet .json .md .html or .tex. An existing file is kept "
+        "unless you add `replace`.",
+        "fit tip ~ bill\nsave coefficients to coefficients.csv replace",
+    ),
+)
+def save(statement: nodes.Save, workspace: Workspace) -> Result:
+    path, word = workspace.path(statement.to), statement.table
+    if word and word.means("script"):
+        lines = [
+            _rewritten(done, path.parent) for done in workspace.history if _belongs(done.statement)
+        ]
+        table, what = None, phrasing.count(len(lines), "statement")
+    else:
+        name, table = _table(word, workspace)
+        what = f"{name} ({phrasing.count(len(table), 'row')})"
+    with pointing_at(statement.to.span):
+        check_free(path, statement.replace)
+        content = (
+            "".join(f"{line}\n" for line in lines).encode()
+            if table is None
+            else table_bytes(table, path.suffix.lower())
+        )
+        write_atomically(path, content, statement.replace)
+    levels = (
+        set(column.cat.categories)
+        for _, column in (() if table is None else table.select_dtypes("category").items())
+    )
+    if path.suffix.lower() != ".parquet" and any(found & set(TEXT_GAPS) for found in levels):
+        workspace.notes.say(
+            'NA is a level here. To keep it one, `load` the file with `missing ""`.'
+        )
+    return Result(view=lambda: [Paragraph(f"Saved {what} to {statement.to.text}.")])
+
+
+def _table(word: Word | None, workspace: Workspace) -> tuple[str, pd.DataFrame]:
+    if word and word.text.lower() == "data":
+        return workspace.data.name, to_frame(workspace.data)
+    if not (last := workspace.last):
+        raise ScriptError(
+            "There is no result to save yet.", "Run a statement that shows a table first."
+        )
+    names = [name for name in last.tables if name != "data"]
+    name = word.text.lower() if word else next(iter(names), "")
+    if name not in names:
+        hint = f"Its tables are {phrasing.listing(names)}. " * bool(names)
+        hint += "`save data to ...` writes the current data."
+        message = f"The last result, from `{last.statement}`, has no table {f'`{name}`' if name else 'to save'}."
+        raise ScriptError(message, hint, word and word.span)
+    return name, last.tables[name]
+
+
+def _belongs(statement: nodes.Statement) -> bool:
+    saves_script = (
+        isinstance(statement, nodes.Save) and statement.table and statement.table.means("script")
+    )
+    return not saves_script and not isinstance(statement, nodes.Quit)
+
+
+def _rewritten(done: Done, folder: Path) -> str:
+    """A statement as it was typed, with its paths made relative to where the script now lives."""
+    span, text = done.statement.span, done.statement.span.text
+    for word in done.paths if folder.resolve() != done.folder.resolve() else ():
+        if word.span and not re.match(r"https?://|~|/|[A-Za-z]:", word.text):
+            moved = Path(
+                os.path.relpath(locate(word.text, done.folder).resolve(), folder.resolve())
+            )
+            start, end = word.span.start - span.start, word.span.end - span.start
+            text = text[:start] + written_text(moved.as_posix()) + text[end:]
+    return text
+
+
+@command(
+    nodes.Quit, Help("quit", "Leave the prompt, or end a script early.", "quit", example="quit")
+)
+def quit_(statement: nodes.Quit, workspace: Workspace) -> Result:
+    return Result()

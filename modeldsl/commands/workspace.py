@@ -1,0 +1,122 @@
+"""What a statement can see and change. The session keeps a changed copy only on success."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from modeldsl import checks, phrasing
+from modeldsl.data.dataset import Dataset
+from modeldsl.data.files.grid import Options
+from modeldsl.data.files.loading import load, locate
+from modeldsl.errors import ScriptError, pointing_at
+from modeldsl.models.model import Model
+from modeldsl.results import Notes, Result
+from modeldsl.syntax.expression_nodes import Word
+from modeldsl.syntax.nodes import Statement
+
+
+class Done(NamedTuple):
+    """A statement that succeeded, and the paths in it."""
+
+    statement: Statement
+    folder: Path
+    paths: list[Word]
+
+
+@dataclass
+class Workspace:
+    folder: Path
+    named: dict[str, Dataset | Model] = field(default_factory=dict)
+    current_data: Dataset | None = None
+    current_model: Model | None = None
+    last: Result | None = None  # the last result with tables
+    history: list[Done] = field(default_factory=list)
+    strict: bool = False
+    # Of the statement that is running:
+    notes: Notes = field(default_factory=Notes)
+    paths: list[Word] = field(default_factory=list)
+
+    def draft(self) -> Workspace:
+        return replace(self, named=dict(self.named), notes=Notes(), paths=[])
+
+    def stop_if_warned(self) -> None:
+        """When strict, a warning is an error."""
+        if self.strict and (warnings := [n.text for n in self.notes if n.level == "warning"]):
+            raise ScriptError(" ".join(warnings), "With --strict, a warning is an error.")
+
+    @property
+    def datasets(self) -> dict[str, Dataset]:
+        return {name: item for name, item in self.named.items() if isinstance(item, Dataset)}
+
+    @property
+    def models(self) -> dict[str, Model]:
+        return {name: item for name, item in self.named.items() if isinstance(item, Model)}
+
+    @property
+    def data(self) -> Dataset:
+        if self.current_data is None:
+            raise ScriptError(*checks.NO_DATA)
+        return self.current_data
+
+    def model(self, word: Word | None = None, or_metric: bool = False) -> Model:
+        if self.current_model is None:
+            raise ScriptError(*checks.NO_MODEL)
+        if word is None:
+            return self.current_model
+        if word.text in self.datasets:
+            hint = f"Data comes after `on`, or is made current by `use {word.text}`."
+            raise ScriptError(f"`{word.text}` is a data set, not a model.", hint, word.span)
+        if word.text not in self.models:
+            raise checks.unknown_model(word, list(self.models), or_metric)
+        return self.models[word.text]
+
+    def keep(self, item: Dataset | Model) -> None:
+        """File it under its name."""
+        old = self.named.pop(item.name, None)
+        self.named[item.name] = item
+        if old is None:
+            return
+        if type(old) is not type(item):
+            kind = "data set" if isinstance(old, Dataset) else "model"
+            self.notes.say(f"`{item.name}` no longer names the {kind} that it did.")
+        elif old is self.current_data or old is self.current_model:
+            self.use(item)
+
+    def use(self, item: Dataset | Model) -> None:
+        if isinstance(item, Dataset):
+            self.current_data = item
+        else:
+            self.current_model = item
+
+    def adopt(self, item: Dataset | Model) -> None:
+        self.keep(item)
+        self.use(item)
+
+    def revise(self, data: Dataset) -> None:
+        """Replace the current data with a changed version of it."""
+        if self.named.get(data.name) is self.current_data:
+            self.named[data.name] = data
+        self.current_data = data
+
+    def path(self, word: Word) -> Path:
+        self.paths.append(word)
+        return locate(word.text, self.folder)
+
+    def load(self, word: Word, options: Options) -> Dataset:
+        self.paths.append(word)
+        with pointing_at(word.span):
+            return load(word.text, self.folder, options, self.notes)
+
+    def data_for(self, model: Model, word: Word) -> Dataset:
+        """What `on` names: a data set, or a file, which is read as the model's own was."""
+        if word.text in self.datasets:
+            return self.datasets[word.text]
+        if not set(word.text) & set("./\\*") and not locate(word.text, self.folder).exists():
+            hint = phrasing.suggestion(word.text, self.datasets, "data sets")
+            hint = "`split test 20%` makes one." if word.text == "test" else hint
+            raise ScriptError(
+                f"There is no data set or file called `{word.text}`.", hint, word.span
+            )
+        return replace(self.load(word, Options(**model.data.conventions)), name=word.text)

@@ -1,0 +1,96 @@
+"""How one factor becomes columns of numbers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from modeldsl import phrasing
+from modeldsl.columns import Column, Floats, Mask
+from modeldsl.errors import ScriptError
+from modeldsl.formula.bases import BASES, Curve, orthogonal_polynomial
+from modeldsl.formula.terms import Factor
+
+MAX_LEVELS = 1000
+
+
+@dataclass(frozen=True)
+class Coding:
+    """A plain number. `full` asks a category for an indicator of every level."""
+
+    factor: Factor
+
+    def names(self, full: bool) -> list[str]:
+        return [str(self.factor)]
+
+    def columns(self, values: Column, full: bool) -> Floats:
+        return numbers_of(values)[:, None]
+
+
+@dataclass(frozen=True)
+class CurveCoding(Coding):
+    size: int
+    curve: Curve
+
+    def names(self, full: bool) -> list[str]:
+        return [f"{self.factor}[{k}]" for k in range(1, self.size + 1)]
+
+    def columns(self, values: Column, full: bool) -> Floats:
+        return self.curve(numbers_of(values))
+
+
+@dataclass(frozen=True)
+class CategoryCoding(Coding):
+    levels: tuple[str, ...]
+    ordered: bool
+
+    def _is_full(self, full: bool) -> bool:
+        # A single level has no contrast. Its indicator is then found to be redundant, and said so.
+        return full or len(self.levels) == 1
+
+    def names(self, full: bool) -> list[str]:
+        if self.ordered and not self._is_full(full):
+            trends = [".L", ".Q", ".C", *(f"^{k}" for k in range(4, len(self.levels)))]
+            return [f"{self.factor}{trend}" for trend in trends[: len(self.levels) - 1]]
+        return [f"{self.factor}[{level}]" for level in self.levels[not self._is_full(full) :]]
+
+    def codes(self, values: Column) -> Column:
+        """The values over the training levels; one that training never saw becomes a gap."""
+        return values if values.levels == self.levels else values.with_levels(self.levels)
+
+    def columns(self, values: Column, full: bool) -> Floats:
+        codes, size = self.codes(values).values, len(self.levels)
+        if self.ordered and not self._is_full(full):
+            steps = np.arange(size, dtype=float)
+            return orthogonal_polynomial(steps, size - 1)(steps)[codes]
+        return (np.arange(not self._is_full(full), size)[:, None] == codes).T
+
+
+def numbers_of(values: Column) -> Floats:
+    return values.as_days() if values.kind == "date" else values.values
+
+
+def learn_coding(factor: Factor, values: Column, used: Mask, learning: Mask) -> Coding:
+    """Levels come from the `used` rows, and curves from the `learning` rows."""
+    if factor.basis:
+        function, size = factor.basis
+        if values.kind == "category":
+            raise ScriptError(
+                f"`{function}` needs numbers, and was given a category.",
+                "Put the category in the formula by itself.",
+                factor.expression.span,
+            )
+        training = numbers_of(values)[learning]
+        return CurveCoding(factor, size, BASES[function](training[np.isfinite(training)], size))
+    if values.kind != "category":
+        return Coding(factor)
+    levels = values.take(used).used_levels()
+    if len(levels) > MAX_LEVELS:
+        raise ScriptError(
+            f"`{factor}` has {phrasing.count(len(levels), 'level')}; the limit in a model is "
+            f"{MAX_LEVELS:,}.",
+            "If it identifies rows, leave it out. Otherwise group its levels with `let`.",
+            factor.expression.span,
+        )
+    return CategoryCoding(factor, levels, values.ordered)

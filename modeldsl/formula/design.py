@@ -1,0 +1,180 @@
+"""A design: a formula's columns of numbers, learnt once and replayed on any rows.
+
+A category in a term takes contrasts when the rest of the model already covers the term without
+it, and otherwise an indicator for every level:
+
+    y ~ x + x:g     x:g[B]            the slope for A is x's own
+    y ~ x:g         x:g[A], x:g[B]    nothing else gives A a slope
+
+One design serves every candidate of a search, so there a margin counts as covered only if
+hierarchy guarantees it. Any columns that this leaves redundant are found by rank.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from modeldsl import phrasing
+from modeldsl.columns import Column, Floats, Mask, Positions
+from modeldsl.data.dataset import Dataset
+from modeldsl.errors import ScriptError
+from modeldsl.expressions import coercion
+from modeldsl.expressions.evaluator import Constants, Evaluator
+from modeldsl.formula.coding import CategoryCoding, Coding, learn_coding
+from modeldsl.formula.terms import Factor, Formula, Term
+from modeldsl.syntax import expression_nodes as ex
+
+INTERCEPT = "(Intercept)"
+Values = Mapping[Factor, Column]
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    formula: Formula
+    constants: Constants
+    codings: Mapping[Factor, Coding]
+    for_search: bool
+
+    @classmethod
+    def learn(
+        cls, formula: Formula, data: Dataset, used: Mask, learning: Mask, for_search: bool
+    ) -> Design:
+        """Levels come from the `used` rows; means, knots and the like from the `learning` rows."""
+        learner = data.only(formula.columns).take(learning)
+        evaluator = Evaluator(learner.columns, learner.rows)
+        for part in (formula.response, *formula.offsets, *(f.values for f in formula.factors)):
+            evaluator.evaluate(part, used[learning] if isinstance(part, ex.Compound) else None)
+        values = cls(formula, evaluator.constants, {}, for_search).values(data, used)
+        codings = {f: learn_coding(f, values[f], used, learning) for f in formula.factors}
+        return cls(formula, evaluator.constants, codings, for_search)
+
+    def evaluate(self, node: ex.Node, data: Dataset, active: Mask | None = None) -> Column:
+        return Evaluator(data.columns, data.rows, self.constants).evaluate(node, active)
+
+    def values(self, data: Dataset, active: Mask | None = None) -> dict[Factor, Column]:
+        evaluator = Evaluator(data.columns, data.rows, self.constants)
+        return {f: evaluator.evaluate(f.values, active) for f in self.formula.factors}
+
+    def offset(self, data: Dataset, active: Mask | None = None) -> Floats | None:
+        offsets = self.formula.offsets
+        parts = [coercion.as_numbers(self.evaluate(o, data, active), o) for o in offsets]
+        return np.sum(parts, axis=0) if parts else None
+
+    def categories(self, term: Term) -> list[CategoryCoding]:
+        codings = (self.codings[factor] for factor in term.factors)
+        return [coding for coding in codings if isinstance(coding, CategoryCoding)]
+
+    @cached_property
+    def parts(self) -> list[list[tuple[Coding, bool]]]:
+        """For each term, its factors' codings, and whether each takes every level."""
+        covered: set[frozenset[Factor]] = {frozenset()} if self.formula.intercept else set()
+        parts = []
+        for term in self.formula.terms:
+            parts.append([(self.codings[f], term.key - {f} not in covered) for f in term.factors])
+            covered.update([term.key] if self.for_search else self._margins(term))
+        return parts
+
+    def _margins(self, term: Term) -> Iterator[frozenset[Factor]]:
+        """What a model with this term covers: summing over a category's levels takes it out."""
+        categories = [coding.factor for coding in self.categories(term)]
+        for size in range(min(len(categories), 8) + 1):
+            yield from (term.key - set(out) for out in itertools.combinations(categories, size))
+
+    @cached_property
+    def blocks(self) -> list[range]:
+        """Each term's columns."""
+        widths = [math.prod(len(c.names(full)) for c, full in parts) for parts in self.parts]
+        edges = itertools.accumulate(widths, initial=int(self.formula.intercept))
+        return [range(start, stop) for start, stop in itertools.pairwise(edges)]
+
+    @property
+    def width(self) -> int:
+        return self.blocks[-1].stop if self.blocks else int(self.formula.intercept)
+
+    @cached_property
+    def names(self) -> list[str]:
+        names = [INTERCEPT] * self.formula.intercept
+        for parts in self.parts:  # the first factor varies fastest, as in R
+            crossed = itertools.product(*(coding.names(full) for coding, full in parts[::-1]))
+            names += [":".join(labels[::-1]) for labels in crossed]
+        return names
+
+    def matrix(self, values: Values, length: int, spare: int = 0) -> Floats:
+        """The design's columns, and `spare` unfilled ones after them."""
+        _check_memory(length, self.width)
+        matrix = np.empty((length, self.width + spare), order="F")
+        matrix[:, : self.formula.intercept] = 1
+        for block, parts in zip(self.blocks, self.parts):
+            product, *others = (c.columns(values[c.factor], full) for c, full in parts)
+            for other in others:
+                product = (other.T[:, None] * product.T).reshape(-1, length).T
+            matrix[:, block.start : block.stop] = product
+        return matrix
+
+    def cells(self, values: Values) -> dict[Term, Positions]:
+        """For each term with categories, a number for each row's combination of their levels.
+
+        It is -1 where a level is missing or was never seen.
+        """
+        cells = {}
+        for term in self.formula.terms:
+            if categories := self.categories(term):
+                codes = np.array(
+                    [coding.codes(values[coding.factor]).values for coding in categories]
+                )
+                sizes = [len(coding.levels) for coding in categories]
+                numbers = np.ravel_multi_index(tuple(codes), sizes, mode="clip")
+                cells[term] = np.where((codes < 0).any(axis=0), -1, numbers)
+        return cells
+
+    def describe_cell(self, term: Term, values: Values, position: int) -> str:
+        factors = [coding.factor for coding in self.categories(term)]
+        return " with ".join(
+            f"{f} = {phrasing.quoted(values[f].text_at(position))}" for f in factors
+        )
+
+    @property
+    def is_learnt(self) -> bool:
+        """Whether other training rows would give other columns."""
+        return bool(self.constants) or any(factor.basis for factor in self.formula.factors)
+
+    @property
+    def has_fixed_span(self) -> bool:
+        """Whether other training rows would at most recombine the columns, changing no fit."""
+        recombining = set()
+        for term, parts in zip(self.formula.terms, self.parts):
+            for factor, (_, lacks_margin) in zip(term.factors, parts):
+                function = getattr(factor.expression, "function", None)
+                if (
+                    function in ("poly", "scale", "center")
+                    and factor.power == 1
+                    and not lacks_margin
+                ):
+                    recombining.add(factor.expression)
+                elif factor.basis or any(n in self.constants for n in ex.walk(factor.expression)):
+                    return False
+        outside = [
+            n for part in (self.formula.response, *self.formula.offsets) for n in ex.walk(part)
+        ]
+        return set(self.constants) <= recombining and not set(self.constants) & set(outside)
+
+
+def _check_memory(rows: int, columns: int) -> None:
+    # The design, a working copy, and a few matrices of the size of its triangular factor.
+    needed = 8 * (2 * rows * columns + 4 * min(rows, columns) * columns)
+    if needed < 2**28:
+        return
+    import psutil
+
+    if needed > (free := psutil.virtual_memory().available):
+        raise ScriptError(
+            f"A design of {rows:,} rows and {columns:,} columns would not fit in memory: it "
+            f"needs about {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free.",
+            "Use fewer terms or fewer rows. Interactions of many-level categories grow fastest.",
+        )

@@ -1,0 +1,215 @@
+"""Expands a written formula into terms, by R's algebra.
+
+While it expands, a term is an integer with a bit for each of its factors. Crossing two terms is
+then `|`, and a term's factors come out in the order in which they were first written, as in R.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+
+from modeldsl import phrasing
+from modeldsl.data.dataset import Dataset
+from modeldsl.errors import ScriptError
+from modeldsl.formula.terms import Factor, Formula, Term
+from modeldsl.formula.validation import MAX_DEGREE, TERM_OPERATORS
+from modeldsl.results import Notes
+from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax.printing import written, written_name
+
+MAX_TERMS = 5000
+
+Terms = dict[int, None]  # an ordered set
+
+
+def expand(
+    response: ex.Node,
+    right: ex.Node,
+    data: Dataset,
+    models: Mapping[str, Formula],
+    reserved: Mapping[str, str],
+    notes: Notes,
+) -> Formula:
+    """`reserved` gives the columns that have another job, such as the weights, and that job."""
+    response = data.resolved(response)
+    if not ex.names_in(response):
+        raise ScriptError(
+            f"The response `{written(response)}` uses no column.",
+            "Put a column before the `~`. A name that reads as a number needs backticks.",
+            response.span,
+        )
+    offsets = [
+        data.resolved(node) for node in ex.walk(right) if getattr(node, "function", "") == "offset"
+    ]
+    reserved = {**dict.fromkeys(ex.names_in(*offsets), "in the offset"), **reserved}
+    left_out: dict[str, str] = {}
+
+    def everything_else() -> list[str]:
+        leaks = data.relatives(ex.names_in(response))
+        for name in data.columns:
+            reason = "tied to the response" if name in leaks else reserved.get(name)
+            if reason := reason or _unusable(data, name):
+                left_out[name] = reason
+        return [name for name in data.columns if name not in left_out]
+
+    algebra = Algebra(data, models, everything_else, notes)
+    terms = algebra.terms(right)
+    unmentioned = set(left_out) - {*ex.names_in(response), *algebra.mentioned}
+    if listed := [f"{written_name(n)} ({why})" for n, why in left_out.items() if n in unmentioned]:
+        notes.say(f"`.` leaves out {phrasing.listing(listed, 20)}.")
+    if own := [term for term in terms if str(term) == written(response)]:
+        notes.warn(f"The response `{own[0]}` cannot predict itself, so that term was left out.")
+        terms.remove(own[0])
+    return Formula(response, tuple(terms), algebra.intercept, tuple(algebra.offsets))
+
+
+def _unusable(data: Dataset, name: str) -> str | None:
+    column = data.columns[name]
+    about = column.doubt and column.doubt.about
+    if column.kind == "date" or about == "date":
+        return "a date"
+    if column.is_constant:
+        return "constant"
+    # Numbers that were held back as text stay in, to be refused with the way to settle them.
+    is_text = column.kind == "category" and about not in ("words", "comma", "percent")
+    if is_text and 2 * len(column.used_levels()) > len(data):
+        return "text that mostly differs from row to row"
+    return None
+
+
+class Algebra:
+    def __init__(
+        self,
+        data: Dataset,
+        models: Mapping[str, Formula],
+        everything_else: Callable[[], list[str]],
+        notes: Notes,
+    ) -> None:
+        self._data, self._models, self._notes = data, models, notes
+        self._everything_else = everything_else
+        self._bits: dict[Factor, int] = {}
+        self._has_dot = False
+        self.intercept = True
+        self.offsets: list[ex.Node] = []
+        self.mentioned: set[str] = set()
+
+    def terms(self, node: ex.Node) -> list[Term]:
+        found = sorted(self._expand(node, True), key=int.bit_count)
+        factors = list(self._bits)
+        return [Term(tuple(factors[place] for place in _places(bits))) for bits in found]
+
+    def _expand(self, node: ex.Node, adding: bool) -> Terms:
+        match node:
+            case ex.Number(value):
+                self.intercept = (value == 1) == adding
+                return {}
+            case ex.Dot():
+                self._has_dot = True
+                return _limited((self._bit(ex.Name(n)) for n in self._everything_else()), node)
+            case ex.Name(name) if name in self._models:
+                return self._of_model(self._models[name], adding)
+            case ex.Call((inner,), "offset"):
+                self._offset(self._data.resolved(inner), adding)
+                return {}
+            case ex.Prefix((inner,), "+" | "-" as sign):
+                return self._sum([(sign, inner)], node, adding)
+            case ex.Parenthesized((inner,)) if _is_algebra(inner):
+                return self._expand(inner, adding)
+            case ex.Operation((base, exponent), ("^",)):
+                return self._power(base, int(ex.unwrapped(exponent).value), node, adding)  # type: ignore[attr-defined]
+            case ex.Operation(operands, ("+" | "-", *_) as signs):
+                return self._sum(zip(("+", *signs), operands), node, adding)
+            case ex.Operation((first, *rest), ("*" | ":" as operator, *_)):
+                total = self._expand(first, adding)
+                for part in (self._expand(operand, adding) for operand in rest):
+                    margins = [*total, *part] if operator == "*" else []
+                    total = _limited([*margins, *_crossed(total, part, node)], node)
+                return total
+        expression = self._data.resolved(node)
+        self.mentioned.add(getattr(expression, "text", ""))
+        return {self._bit(expression): None}
+
+    def _sum(self, parts: Iterable[tuple[str, ex.Node]], node: ex.Node, adding: bool) -> Terms:
+        total: Terms = {}
+        for sign, operand in parts:
+            part = self._expand(operand, adding == (sign == "+"))
+            if sign == "+":
+                total |= part
+                _check_size(total, node)
+                continue
+            if part and not self._has_dot and not part.keys() & total.keys():
+                self._notes.warn(f"`- {written(operand)}` removes nothing: it is not a term here.")
+            for bits in part:
+                total.pop(bits, None)
+        return total
+
+    def _power(self, base: ex.Node, power: int, node: ex.Node, adding: bool) -> Terms:
+        inner = ex.unwrapped(base)
+        is_model = isinstance(inner, ex.Name) and inner.text in self._models
+        if isinstance(inner, ex.Name | ex.Call) and not is_model:
+            factor = Factor.of(self._data.resolved(inner), power)
+            if not factor.basis and self._is_number(factor.expression):
+                if power > MAX_DEGREE:
+                    message = f"A power of {power:,} is past the limit of {MAX_DEGREE}."
+                    raise ScriptError(message, "Powers above 3 or 4 rarely help.", node.span)
+                return {self._bit(factor.expression, power): None}
+        terms = total = self._expand(base, adding)
+        for _ in range(min(power, len(terms)) - 1):
+            total = _crossed(terms, total, node)
+        return total
+
+    def _is_number(self, expression: ex.Node) -> bool:
+        evaluator = self._data.evaluator(Notes())
+        return evaluator.evaluate(expression, self._data.rows < 0).kind != "category"
+
+    def _of_model(self, formula: Formula, adding: bool) -> Terms:
+        if adding:
+            self.intercept &= formula.intercept
+        for offset in formula.offsets:
+            self._offset(self._data.resolved(offset), adding)
+        bits = {f: self._bit(self._data.resolved(f.expression), f.power) for f in formula.factors}
+        return dict.fromkeys(sum(bits[f] for f in term.factors) for term in formula.terms)
+
+    def _offset(self, expression: ex.Node, adding: bool) -> None:
+        self.offsets = [other for other in self.offsets if other != expression]
+        self.offsets += [expression] * adding
+
+    def _bit(self, expression: ex.Node, power: int = 1) -> int:
+        return self._bits.setdefault(Factor.of(expression, power), 1 << len(self._bits))
+
+
+def _is_algebra(node: ex.Node) -> bool:
+    """False for a condition such as `(x > 3)`, which is a variable in its own right."""
+    if isinstance(node, ex.Operation):
+        return node.operators[0] in TERM_OPERATORS
+    return not isinstance(node, ex.Member | ex.IsMissing) and getattr(node, "operator", "") != "not"
+
+
+def _crossed(left: Terms, right: Terms, node: ex.Node) -> Terms:
+    total: Terms = {}
+    for one in left:
+        total.update({one | other: None for other in right})
+        _check_size(total, node)
+    return total
+
+
+def _limited(terms: Iterable[int], node: ex.Node) -> Terms:
+    total = dict.fromkeys(terms)
+    _check_size(total, node)
+    return total
+
+
+def _check_size(terms: Terms, node: ex.Node) -> None:
+    if len(terms) > MAX_TERMS:
+        raise ScriptError(
+            f"This makes more than {MAX_TERMS:,} terms, which is the limit.",
+            "Cross fewer columns, or use a lower power.",
+            node.span,
+        )
+
+
+def _places(bits: int) -> Iterable[int]:
+    while bits:
+        lowest = bits & -bits
+        yield lowest.bit_length() - 1
+        bits ^= lowest

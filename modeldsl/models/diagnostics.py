@@ -1,0 +1,136 @@
+"""Residuals, influence, and tests of a model's assumptions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from modeldsl.columns import Floats
+from modeldsl.models.building import dispersion
+from modeldsl.models.model import Model
+from modeldsl.stats.families import POISSON
+from modeldsl.stats.fitting import fit
+from modeldsl.stats.problem import Problem
+from modeldsl.stats.reduction import inverse_of
+from modeldsl.stats.scope import Scope
+from modeldsl.stats.significance import nested_test
+
+SHAPIRO_ROWS = 5000  # its p-value is unreliable for more
+_MOST_INFLUENTIAL = 10
+
+
+def per_row(model: Model) -> dict[str, Floats]:
+    """As R's augmented output. A GLM's residuals are deviance residuals, as they are there."""
+    found, y, fitted = model.fit, model.sample.y, model.fitted
+    residual = weighted = y - fitted
+    if model.family.is_linear:
+        weighted = model.pearson_residuals
+    else:
+        each = model.prior_weights * model.family.unit_deviance(y, found.predictor)
+        residual = weighted = np.sign(residual) * np.sqrt(np.maximum(each, 0))
+    spread = np.full(len(y), np.nan) if found.root is None else found.spread(model.sample.matrix())
+    leverage = np.minimum(spread * model.working_weights, 1)
+    leeway = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
+    left = np.maximum(found.deviance - weighted**2 / leeway, 0)
+    return {
+        "observed": y,
+        "fitted": fitted,
+        "se_fit": np.sqrt(spread * found.dispersion) * model.family.variance(fitted),
+        "residual": residual,
+        "std_residual": weighted / np.sqrt((found.dispersion or np.nan) * leeway),
+        "leverage": leverage,
+        "sigma_without": np.sqrt(left / (found.df_residual - 1 or np.nan)),
+        "cooks": (model.pearson_residuals / leeway) ** 2
+        * leverage
+        / ((found.dispersion or np.nan) * found.rank),
+    }
+
+
+def assumption_tests(model: Model) -> pd.DataFrame:
+    tests = {}
+    if model.family.is_linear:
+        tests |= {"breusch_pagan": _breusch_pagan(model), "shapiro_wilk": _shapiro_wilk(model)}
+    tests["reset"] = _reset(model)
+    if model.family is POISSON:
+        ratio, df = dispersion(model), model.fit.df_residual
+        tests["dispersion"] = ratio, special.chdtrc(df, ratio * df)
+    rows = [(name, float(statistic), float(p)) for name, (statistic, p) in tests.items()]
+    return pd.DataFrame(rows, columns=["test", "statistic", "p_value"])
+
+
+def _problem(
+    model: Model, columns: list[Floats], intercept: bool, y: Floats, offset: Floats | None
+) -> Problem:
+    matrix = np.asfortranarray(np.column_stack([*columns, y]))
+    scope = Scope([range(intercept, matrix.shape[1] - 1)], intercept)
+    return Problem.of(matrix, scope, model.family, y, offset)
+
+
+def _breusch_pagan(model: Model) -> tuple[float, float]:
+    """Koenker's studentized form: n R² of the squared residuals on the predictors."""
+    squares = model.pearson_residuals**2
+    predictors = model.sample.matrix()[:, model.formula.intercept :]
+    problem = _problem(
+        model, [np.ones(len(squares)), predictors], True, squares / squares.mean(), None
+    )
+    basis = problem.basis(problem.scope.everything())
+    if basis.rank < 2:
+        return np.nan, np.nan
+    statistic = len(problem) - basis.rss / problem.spreads[-1] ** 2
+    return statistic, special.chdtrc(basis.rank - 1, statistic)
+
+
+def _shapiro_wilk(model: Model) -> tuple[float, float]:
+    from scipy.stats import shapiro
+
+    residuals = model.pearson_residuals / np.sqrt(model.fit.dispersion)
+    if len(residuals) > SHAPIRO_ROWS:
+        residuals = np.random.default_rng(1).choice(residuals, SHAPIRO_ROWS, replace=False)
+    return tuple(shapiro(residuals)) if len(residuals) > 2 else (np.nan, np.nan)
+
+
+def _reset(model: Model) -> tuple[float, float]:
+    """Ramsey's test: do the square and cube of the fitted values add anything?"""
+    sample, eta = model.sample, model.fit.predictor
+    if np.ptp(eta) <= 1e-12 * np.abs(eta).max():
+        return np.nan, np.nan
+    z = (eta - eta.mean() * model.is_centred) / eta.std()
+    columns, offset = [sample.matrix(), z**2, z**3], sample.design.offset(sample.rows)
+    problem = _problem(model, columns, model.formula.intercept, sample.y, offset)
+    larger = fit(replace(problem, weights=sample.weights))
+    change, df = model.fit.deviance - larger.deviance, np.int64(larger.rank - model.fit.rank)
+    statistic, log_p = nested_test(
+        model.family.is_linear, change, df, larger.deviance, larger.df_residual
+    )
+    return statistic, np.exp(log_p)
+
+
+def variance_inflation(model: Model) -> pd.DataFrame:
+    """Fox and Monette's generalised VIF, from the correlations of the estimates."""
+    found, design = model.fit, model.sample.design
+    assert found.root is not None
+    columns = np.flatnonzero(found.estimated)[model.formula.intercept :]
+    root = found.root[columns]
+    root = root / np.hypot.reduce(root, axis=1, initial=0.0)[:, None]
+    triangle = np.linalg.qr(root.T, mode="r") if len(columns) else root
+    inverse = inverse_of(triangle)
+    rows = []
+    for term, block in zip(model.formula.terms, design.blocks):
+        own = (block.start <= columns) & (columns < block.stop)
+        volumes = (np.linalg.slogdet(part @ part.T)[1] for part in (root[own], inverse[own]))
+        rows.append((str(term), int(own.sum()), np.exp(sum(volumes)) if own.any() else np.nan))
+    return pd.DataFrame(rows, columns=["term", "df", "gvif"]).astype({"df": int, "gvif": float})
+
+
+def influential(model: Model, rows: dict[str, Floats]) -> tuple[pd.DataFrame, int]:
+    """The rows with the largest Cook's distance, and how many are over 4/n."""
+    flagged = np.flatnonzero(rows["cooks"] > 4 / len(model.sample))
+    worst = flagged[np.argsort(-rows["cooks"][flagged])[:_MOST_INFLUENTIAL]]
+    table = {"row": model.sample.rows.rows[worst]}
+    if labels := model.sample.rows.labels:
+        table["name"] = np.array([labels.text_at(place) for place in worst], object)
+    shown = ("observed", "fitted", "std_residual", "leverage", "cooks")
+    return pd.DataFrame(table | {name: rows[name][worst] for name in shown}), len(flagged)

@@ -1,0 +1,60 @@
+"""Puts a difference in a model's linear predictor into words, on the scale that people think in."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from modeldsl import phrasing
+from modeldsl.models.model import Model
+from modeldsl.stats.families import BINOMIAL, POISSON
+
+
+def figure(value: float) -> str:
+    return phrasing.number(value, 3)
+
+
+def is_share(model: Model) -> bool:
+    y = model.sample.y
+    is_plain = model.family.is_linear and not model.response.call
+    return bool(is_plain and y.min() >= 0 and y.max() <= 1)
+
+
+def difference(model: Model, change: float) -> str:
+    """What a change in the linear predictor goes with."""
+    response, direction = model.response, "higher" if change > 0 else "lower"
+    if model.family is BINOMIAL:
+        return f"odds of {response.event} {_ratio(change, 'an odds')}"
+    if model.family is POISSON:
+        what = "rate" if model.formula.offsets else "count"
+        return f"an expected {what} of {response.name} {_ratio(change, 'a rate')}"
+    if response.transform and response.transform.base:
+        name = "1 + " * (getattr(response.call, "function", "") == "log1p") + response.original_name
+        share = abs(response.transform.base**change - 1)
+        return f"a typical {name} {phrasing.percent(share)} {direction}"
+    points = f" ({figure(100 * abs(change))} percentage points)" * is_share(model)
+    return f"{_article(response.name)} {response.name} {direction} by {figure(abs(change))}{points} on average"
+
+
+def _ratio(change: float, kind: str) -> str:
+    ratio = np.exp(change)
+    if ratio >= 2:
+        return f"{figure(ratio)} times as high ({kind} ratio of {figure(ratio)})"
+    direction = "higher" if change > 0 else "lower"
+    return (
+        f"{phrasing.percent(abs(ratio - 1))} {direction} ({kind} ratio of {phrasing.number(ratio)})"
+    )
+
+
+def _article(name: str) -> str:
+    return "an" if name[:1].lower() in "aeio" else "a"
+
+
+def level_of(model: Model, predictor: float) -> str:
+    """What a value of the linear predictor means."""
+    response, mean = model.response, float(model.family.mean(np.array([predictor]))[0])
+    if model.family is BINOMIAL:
+        return f"a {phrasing.percent(mean)} chance that {response.event}"
+    if model.formula.offsets:
+        return f"{figure(mean)} for {response.name}, before the offset"
+    typical = float(response.original(np.array(mean)))
+    return f"{'a typical' if response.call else 'an average'} {response.original_name} of {figure(typical)}"

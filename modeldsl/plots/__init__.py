@@ -1,0 +1,1 @@
+"""Describes figures: of columns, of models, and of how models were judged."""

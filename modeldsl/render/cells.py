@@ -1,0 +1,97 @@
+"""A table's cells as the text that people read, for every renderer alike."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from pandas.api import types
+
+from modeldsl import phrasing
+from modeldsl.results import Table
+
+_HEADINGS = {
+    "std_error": "Std. error",
+    "p_value": "p-value",
+    "r2": "R²",
+    "adjr2": "Adj. R²",
+    "rmse": "RMSE",
+    "aic": "AIC",
+    "bic": "BIC",
+    "gvif": "VIF",
+    "cooks": "Cook's D",
+    "std_residual": "Std. residual",
+    "df_residual": "Res. df",
+    "df": "df",
+    "n": "n",
+    "sd": "SD",
+}
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    heading: str
+    cells: list[str]
+    is_numeric: bool
+
+
+def text_columns(table: Table) -> list[TextColumn]:
+    frame, columns = table.frame.head(table.most), []
+    for name, values in frame.items():
+        key = "" if table.is_data else str(name)
+        heading = _HEADINGS.get(key) or key.replace("_", " ").capitalize() or str(name)
+        heading = str(name) if table.keeps_names or not key else table.headings.get(key, heading)
+        heading = phrasing.printable(heading)
+        if not types.is_numeric_dtype(values) or types.is_bool_dtype(values):
+            columns.append(TextColumn(heading, [_text(value) for value in values], False))
+            continue
+        numbers = values.astype(float).tolist()
+        if key == "p_value":
+            cells = [phrasing.p_value(value) for value in numbers]
+        elif key == "share":
+            cells = [f"{100 * value:.1f}%" for value in numbers]
+        elif table.by_row:
+            cells = ["" if math.isnan(value) else phrasing.number(value) for value in numbers]
+        else:
+            is_two_places = key in ("statistic", "aic", "bic", "gvif", "std_residual")
+            cells = _numbers(numbers, table.digits, 2 if is_two_places else None)
+        columns.append(TextColumn(heading, cells, True))
+    return columns
+
+
+def rows_left_out(table: Table) -> str:
+    hidden = len(table.frame) - table.most
+    return f"… and {phrasing.count(hidden, 'more row')}; `save` writes them all." * (hidden > 0)
+
+
+def _text(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    return phrasing.printable(str(value).removesuffix(" 00:00:00"))
+
+
+def _numbers(values: Sequence[float], digits: int, places: int | None) -> list[str]:
+    """With the same decimal places throughout, as few as show every value fairly."""
+    sizes = [abs(value) for value in values if math.isfinite(value) and value]
+    largest = max(sizes, default=1.0)
+    if places is None:
+        fewest = phrasing.decimals(largest, digits)
+        places = min(
+            max(phrasing.decimals(min(sizes, default=1.0), digits - 1), fewest), fewest + 3
+        )
+        places = next((n for n in range(places) if all(round(v, n) == v for v in sizes)), places)
+        smallest = 10.0 ** (1 - places) if any(round(v, places) != v for v in sizes) else 0
+    else:
+        smallest = 0
+
+    def cell(value: float) -> str:
+        if not math.isfinite(value):
+            return "" if math.isnan(value) else phrasing.number(value)
+        if value and (abs(value) < smallest or abs(value) >= 1e13 or places > 8):
+            return f"{value:.{digits - 1 if places > 8 or abs(value) > 1 else 2}e}"
+        return f"{value:z{',' * (largest >= 10_000)}.{places * (places <= 8)}f}"
+
+    return list(map(cell, values))

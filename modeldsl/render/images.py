@@ -1,0 +1,184 @@
+"""Draws a figure with matplotlib, as PNG, SVG or PDF."""
+
+from __future__ import annotations
+
+import io
+import logging
+import math
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from modeldsl import phrasing
+from modeldsl.figures import Axis, Box, Figure, Guide, Line, Mark, Panel, Points, Ranges, Tiles
+from modeldsl.render.crowds import one_per_cell
+from modeldsl.render.palette import color
+
+_INK = "#222222"
+_STYLE = {
+    "text.parse_math": False,  # a $ in a column's name is a $
+    "font.size": 10,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#999999",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 9),
+    "grid.color": "#EBEBEB",
+    "xtick.color": "#555555",
+    "ytick.color": "#555555",
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "modeldsl",
+}
+_MOST_POINTS = 200_000  # in a panel; past this, more add only time
+
+
+def image(figure: Figure, kind: str) -> bytes:
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it chatters about its font cache
+    import matplotlib
+    from matplotlib.figure import Figure as Canvas
+    from matplotlib.patches import Patch
+
+    rows = math.ceil(len(figure.panels) / figure.columns)
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        width, height = _size(figure, rows)
+        canvas = Canvas((width, height), layout="constrained")
+        shared = figure.shares_axes
+        grid = canvas.subplots(rows, figure.columns, sharex=shared, sharey=shared, squeeze=False)
+        for place, axes in enumerate(grid.flat):
+            if place < len(figure.panels):
+                is_lowest = place + figure.columns >= len(figure.panels)
+                _panel(
+                    axes,
+                    figure.panels[place],
+                    not shared or is_lowest,
+                    not shared or place % figure.columns == 0,
+                )
+            else:
+                axes.remove()
+        title = textwrap.wrap(
+            phrasing.printable(figure.title), int(10 * width), max_lines=2, placeholder=" …"
+        )
+        canvas.suptitle("\n".join(title), fontsize=12, fontweight="bold", x=0.01, ha="left")
+        if named := [(place, name) for place, name in enumerate(figure.legend) if name]:
+            patches = [Patch(color=color(place)) for place, _ in named]
+            names = [_short(name) for _, name in named]
+            canvas.legend(
+                patches, names, title=_short(figure.legend_title), loc="outside right center"
+            )
+        buffer = io.BytesIO()
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
+        canvas.savefig(buffer, format=kind, dpi=130, metadata=undated)
+    return buffer.getvalue()
+
+
+def _size(figure: Figure, rows: int) -> tuple[float, float]:
+    panel = figure.panels[0]
+    names = max(len(p.y.names) for p in figure.panels)
+    width = 6.5 if figure.columns == 1 else min(4.3 * figure.columns, 8 + 0.9 * figure.columns)
+    height = 4.2 if rows == 1 else min(3.3 * rows, 4 + 1.3 * rows)
+    if (names and figure.columns != rows) or (len(figure.panels) == 1 and names):
+        height = rows * (1.5 + 0.26 * names)
+    if any(isinstance(mark, Tiles) for mark in panel.marks):
+        width, height = max(5.5, height + 2), max(4.5, height + 1)
+    longest = max((len(_short(name)) for name in panel.y.names), default=0)
+    return width + 1.3 * bool(figure.legend) + 0.07 * max(longest - 12, 0), height
+
+
+def _short(text: str, most: int = 48) -> str:
+    text = phrasing.printable(text)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _panel(axes: Any, panel: Panel, labels_x: bool, labels_y: bool) -> None:
+    crowd = sum(len(mark.x) for mark in panel.marks if isinstance(mark, Points))
+    for mark in panel.marks:
+        _mark(axes, mark, crowd, is_measured=not panel.y.names and crowd > 30)
+    axes.set_title(_short(panel.title, 60))
+    _axis(axes.xaxis, panel.x, labels_x)
+    _axis(axes.yaxis, panel.y, labels_y)
+    for limits, set_limits in ((panel.x.limits, axes.set_xlim), (panel.y.limits, axes.set_ylim)):
+        if limits and (margin := 0.03 * (limits[1] - limits[0])):
+            set_limits(limits[0] - margin, limits[1] + margin)
+    if panel.y.names:
+        axes.set_ylim(len(panel.y.names) - 0.5, -0.5)  # the first name on top, as in a table
+    if panel.x.names:
+        axes.set_xticks(axes.get_xticks(), axes.get_xticklabels(), rotation=40, ha="right")
+    axes.tick_params(labelbottom=labels_x)
+
+
+def _axis(drawn: Any, axis: Axis, is_labelled: bool) -> None:
+    from matplotlib import dates, ticker
+
+    drawn.set_label_text(_short(axis.label, 60) * is_labelled)
+    if axis.names:
+        drawn.set_ticks(range(len(axis.names)), [_short(name) for name in axis.names])
+    elif axis.dates:
+        drawn.set_major_locator(locator := dates.AutoDateLocator(maxticks=8))
+        drawn.set_major_formatter(dates.ConciseDateFormatter(locator))
+    else:
+        drawn.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=axis.whole))
+
+
+def _mark(axes: Any, mark: Mark, crowd: int, is_measured: bool) -> None:
+    match mark:
+        case Points(x, y, place):
+            # The more points, the smaller and fainter, so that density shows where they overlap.
+            size = float(np.interp(math.log10(crowd + 1), [1.5, 2.5, 4.7], [6.5, 4.5, 1.8]))
+            alpha = (
+                float(np.interp(math.log10(crowd + 1), [1.5, 3, 4.7], [0.7, 0.5, 0.2]))
+                if is_measured or crowd > 60
+                else 1
+            )
+            x, y = _thinned(np.asarray(x), np.asarray(y), crowd)
+            axes.plot(
+                x, y, "o", ms=size, mew=0, alpha=alpha, color=color(place), rasterized=crowd > 5000
+            )
+        case Line(x, y, place, dashed):
+            axes.plot(
+                x, y, "--" if dashed else "-", lw=1.8, color=_INK if place is None else color(place)
+            )
+        case Guide(kind, at, label):
+            style = {"color": "#666666", "lw": 1, "ls": "--"}
+            if kind == "diagonal":
+                start = max(axes.dataLim.x0, axes.dataLim.y0) if axes.has_data() else 0
+                axes.axline((start, start), slope=1, **style)
+            else:
+                (axes.axhline if kind == "horizontal" else axes.axvline)(at, **style)
+            if label:
+                axes.text(at, 1, f" {label}", transform=axes.get_xaxis_transform(), va="top")
+        case Ranges(at, low, high, horizontal, thick, place) if thick:
+            edge = {"edgecolor": "white", "linewidth": 0.5 * (len(at) < 150)}
+            (axes.barh if horizontal else axes.bar)(
+                at, np.subtract(high, low), thick, low, color=color(place), **edge
+            )
+        case Ranges(at, low, high, horizontal, _, place):
+            (axes.hlines if horizontal else axes.vlines)(
+                at, low, high, color=color(place), lw=1.8 if horizontal else 0.6
+            )
+        case Box(at, (least, low, middle, high, most), thick, place):
+            axes.hlines([at, at], [least, high], [low, most], color=color(place), lw=1.2)
+            axes.barh(at, high - low, thick, low, color=color(place) + "44", edgecolor=color(place))
+            axes.vlines(middle, at - thick / 2, at + thick / 2, color=color(place), lw=2.2)
+            axes.use_sticky_edges = False
+        case Tiles(values):
+            shown = axes.imshow(values, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
+            axes.grid(False)
+            axes.figure.colorbar(shown, label="Correlation")
+            for (row, column), value in np.ndenumerate(values) if len(values) <= 14 else ():
+                ink = "white" if abs(value) > 0.6 else _INK
+                axes.text(column, row, f"{value:.2f}", ha="center", va="center", size=8, color=ink)
+
+
+def _thinned(x: Any, y: Any, crowd: int) -> tuple[Any, Any]:
+    """Of a huge cloud, an even sample, and one point from every spot that holds any."""
+    if crowd <= _MOST_POINTS or not len(x):
+        return x, y
+    kept = np.zeros(len(x), bool)
+    kept[:: crowd // _MOST_POINTS + 1] = True
+    kept[one_per_cell(x, y, 600, 400)] = True
+    return x[kept], y[kept]

@@ -1,0 +1,211 @@
+"""Results and errors for a terminal, or as plain text when piped."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from modeldsl import phrasing
+from modeldsl.errors import ScriptError
+from modeldsl.quiet import quietly
+from modeldsl.results import Block, Code, Facts, Heading, Paragraph, Picture, Result, Table
+
+PLAIN_WIDTH = 80
+_GAP = "  "
+_NARROWEST_TEXT = 24
+_MOST_PARTS = 16
+
+
+class Terminal:
+    def __init__(self, stream: IO[str] | None = None, width: int | None = None) -> None:
+        self._console = Console(
+            file=stream, highlight=False, markup=False, emoji=False, force_jupyter=False
+        )
+        if width or not self._console.is_terminal:
+            self._console.width = width or PLAIN_WIDTH
+
+    @property
+    def _width(self) -> int:
+        return max(self._console.width, 20)
+
+    def _print(self, lines: Sequence[Text]) -> None:
+        for line in lines:
+            line.rstrip()
+        self._console.print(Text("\n").join(lines), soft_wrap=True)
+
+    def show(self, result: Result, echo: bool = False) -> None:
+        lines: list[Text] = []
+        if echo:
+            lines += self._wrapped(
+                " ".join(result.source.split()), Text("> ", "bold cyan"), "bold cyan"
+            )
+        with quietly():
+            was_spaced = False
+            for place, block in enumerate(result.view()):
+                is_spaced = isinstance(block, Table | Code | Picture) or getattr(
+                    block, "spaced", False
+                )
+                if place and (is_spaced or was_spaced or isinstance(block, Heading)):
+                    lines.append(Text())
+                lines += self._block(block)
+                was_spaced = is_spaced
+        lines += [Text()] * (was_spaced and bool(result.notes))
+        for note in result.notes:
+            style = "bold magenta" if note.level == "warning" else "cyan"
+            lines += self._wrapped(note.text, Text(f"{note.level}: ", style))
+        if lines:
+            self._print([*lines, Text()])
+
+    def _wrapped(self, text: str, lead: Text | None = None, style: str = "") -> list[Text]:
+        lead, body = lead or Text(), Text(phrasing.printable(text), style)
+        body.highlight_regex(r"`[^`]+`", "bold")
+        if cell_len(body.plain) + lead.cell_len <= self._width:
+            return [lead + body]
+        indent = min(lead.cell_len, 12)
+        first, *rest = (lead + body)[indent:].wrap(
+            self._console, self._width - indent, overflow="fold"
+        )
+        return [lead[:indent] + first, *(Text(" " * indent) + line for line in rest)]
+
+    def _block(self, block: Block) -> Iterator[Text]:
+        match block:
+            case Heading(text):
+                yield from self._wrapped(text, style="bold")
+            case Paragraph(text):
+                yield from self._wrapped(text)
+            case Code(text):
+                for line in text.splitlines():
+                    yield from self._wrapped(line, Text("  "), "green")
+            case Facts(items):
+                yield from self._facts(list(items.items()))
+            case Table():
+                yield from self._table(block)
+            case Picture(figure, saved=False):
+                from modeldsl.render.text_plots import text_plot
+
+                yield from text_plot(figure, self._width)
+
+    def _facts(self, items: list[tuple[str, str]]) -> Iterator[Text]:
+        if len(items) == 1:
+            yield from self._wrapped(
+                items[0][1], Text(phrasing.printable(items[0][0]) + " ", "cyan")
+            )
+            return
+        line = Text()
+        for label, value in items:
+            fact = Text.assemble((label, "cyan"), " ", value)
+            if line and line.cell_len + fact.cell_len > self._width:
+                yield line
+                line = Text()
+            line += fact + Text("   ")
+        yield line
+
+    def _table(self, table: Table) -> Iterator[Text]:
+        from modeldsl.render.cells import rows_left_out, text_columns
+
+        if table.title:
+            yield from self._wrapped(table.title, style="bold")
+        columns = text_columns(table)
+        widths = [max(map(cell_len, [column.heading, *column.cells])) for column in columns]
+        room = self._width - 2 * (table.marked is not None)
+        # Long text wraps first. If that is not enough, the table goes on below in further parts.
+        wordy = [place for place, column in enumerate(columns) if not column.is_numeric]
+        if wordy:
+            widest = max(wordy, key=widths.__getitem__)
+            spare = room - sum(widths) - len(_GAP) * (len(widths) - 1) + widths[widest]
+            wraps_well = any(" " in cell for cell in columns[widest].cells) and not table.is_data
+            if wraps_well and spare >= _NARROWEST_TEXT:
+                widths[widest] = min(widths[widest], spare)
+            else:
+                widths = [
+                    min(width, room // 2 - 1) if place in wordy else width
+                    for place, width in enumerate(widths)
+                ]
+        parts, used = [[0]], widths[0]
+        for place in range(1, len(columns)):
+            used += len(_GAP) + widths[place]
+            if used > room and len(parts[-1]) > 1:
+                parts.append([0])
+                used = widths[0] + len(_GAP) + widths[place]
+            parts[-1].append(place)
+        has_headings = any(column.heading.strip() for column in columns)
+        for number, part in enumerate(parts[:_MOST_PARTS]):
+            yield from [Text()] * bool(number)
+            shape = [(widths[place], columns[place].is_numeric) for place in part]
+            margin = "  " * (table.marked is not None)
+            if has_headings:
+                yield from self._row(
+                    [columns[place].heading for place in part], shape, margin, "cyan"
+                )
+            for row, cells in enumerate(zip(*(columns[place].cells for place in part))):
+                is_marked = row == table.marked
+                yield from self._row(
+                    cells, shape, "> " if is_marked else margin, "bold green" * is_marked
+                )
+        if hidden := sum(len(part) - 1 for part in parts[_MOST_PARTS:]):
+            yield Text(f"… and {phrasing.count(hidden, 'more column')}.")
+        if more := rows_left_out(table):
+            yield from self._wrapped(more)
+
+    def _row(
+        self, cells: Sequence[str], shape: Sequence[tuple[int, bool]], margin: str, style: str
+    ) -> Iterator[Text]:
+        stacks = [
+            [cell]
+            if cell_len(cell) <= width
+            else [
+                line.plain.rstrip()
+                for line in Text(cell).wrap(self._console, width, overflow="fold")
+            ]
+            for cell, (width, _) in zip(cells, shape)
+        ]
+        for depth in range(max(map(len, stacks))):
+            padded = []
+            for stack, (width, is_numeric) in zip(stacks, shape):
+                text = stack[depth] if depth < len(stack) else ""
+                padding = " " * (width - cell_len(text))
+                padded.append(padding + text if is_numeric else text + padding)
+            yield Text((margin if not depth else " " * len(margin)) + _GAP.join(padded), style)
+
+    def show_error(self, error: ScriptError, source: str = "") -> None:
+        lines = self._wrapped(error.message, Text("error: ", "bold red"))
+        if span := error.span:
+            gutter = len(str(span.line))
+            if source:
+                lines.append(
+                    Text(
+                        f"{' ' * gutter}--> {phrasing.printable(source)}:{span.line}:{span.column}"
+                    )
+                )
+            line = span.whole_line.replace("\t", " ")
+            before, at = line[: span.column - 1], line[span.column - 1 :][: span.end - span.start]
+            after, room = line[len(before) + len(at) :], self._width - gutter - 4
+            if len(before) + len(at) > room and len(before) > room // 3:  # scroll to the place
+                before = "…" + before[-(room // 3) :]
+            before, at, after = map(phrasing.printable, (before, at, after))
+            shown = Text(before + at + after)
+            shown.truncate(room, overflow="ellipsis")
+            carets = "^" * max(1, min(cell_len(at), room - cell_len(before)))
+            lines.append(Text(f"{span.line} | ", "cyan") + shown)
+            lines.append(
+                Text.assemble(
+                    (f"{' ' * gutter} | ", "cyan"), " " * cell_len(before), (carets, "bold red")
+                )
+            )
+        if error.hint:
+            lines += self._wrapped(error.hint, Text("hint: ", "bold green"))
+        self._print(lines)
+
+
+def as_text(outcome: Result | ScriptError) -> str:
+    terminal = Terminal(stream := io.StringIO())
+    if isinstance(outcome, Result):
+        terminal.show(outcome)
+    else:
+        terminal.show_error(outcome)
+    return stream.getvalue().rstrip()

@@ -1,0 +1,214 @@
+"""The one interface that every search works through, and its two in-sample implementations."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from modeldsl.columns import Floats, Mask, Positions
+from modeldsl.stats.basis import Edit
+from modeldsl.stats.criteria import Fits
+from modeldsl.stats.newton import Likelihood
+from modeldsl.stats.problem import Problem
+
+# Each edit, after the places among the moved terms that it answers for.
+Edits = list[tuple[Positions | slice | int, Edit]]
+
+_TOGETHER = 32  # candidates that share a Hessian
+
+
+class Scorer(ABC):
+    """Holds a current model, and scores all the moves from it at once. To move is to toggle."""
+
+    problem: Problem
+    model: Mask
+
+    @abstractmethod
+    def reset(self, model: Mask) -> None: ...
+
+    @abstractmethod
+    def move(self, term: int) -> None: ...
+
+    @abstractmethod
+    def current(self) -> Fits: ...
+
+    @abstractmethod
+    def trials(self, terms: Positions) -> Fits:
+        """The model that moving each term would give."""
+
+    @property
+    @abstractmethod
+    def in_sample(self) -> InSample: ...
+
+    def floor(self, deviance: Floats, rank: Positions) -> Fits:
+        """The best that models with at least this deviance and rank could do."""
+        return Fits(deviance, rank)
+
+    def sharpened(self, models: Mask, floors: Fits) -> Fits:
+        """Tighter floors for these very models, where many can be had at once."""
+        return floors
+
+
+class InSample(Scorer):
+    perfect = -1.0  # the deviance that a perfect fit is given
+
+    def __init__(self, problem: Problem, model: Mask, with_coefficients: bool = False) -> None:
+        self.problem = problem
+        self.with_coefficients = with_coefficients
+        self.reset(model)
+
+    @property
+    def in_sample(self) -> InSample:
+        return self
+
+    def reset(self, model: Mask) -> None:
+        self.model = model.copy()
+        self.basis = self.problem.basis(model)
+
+    def move(self, term: int) -> None:
+        change = self.basis.remove if self.model[term] else self.basis.add
+        change(self.problem.scope.blocks[term])
+        self.model[term] = not self.model[term]
+
+    @abstractmethod
+    def coefficients(self) -> Floats:
+        """The current model's, for `Problem.predictor`."""
+
+
+class LinearScorer(InSample):
+    """Reads every move off one factorisation of the reduced rows."""
+
+    @property
+    def perfect(self) -> float:  # type: ignore[override]
+        return self.problem.perfect_rss
+
+    def coefficients(self) -> Floats:
+        return self.basis.coefficients() / self.problem.norms[:-1]
+
+    def current(self) -> Fits:
+        coefficients = self.coefficients() if self.with_coefficients else None
+        return Fits(max(self.basis.rss, self.perfect), self.basis.rank, None, coefficients)
+
+    def trials(self, terms: Positions) -> Fits:
+        return self.fits_after(self.edits(terms), len(terms))
+
+    def edits(self, terms: Positions) -> Edits:
+        scope, basis, detail = self.problem.scope, self.basis, self.with_coefficients
+        leaving = self.model[terms]
+        if scope.is_simple and not leaving.any():
+            return [(slice(None), basis.joining(scope.first[terms], detail))]
+        entangled = leaving & bool(basis.aliased)
+        if basis.aliased:
+            entangled &= np.isin(terms, scope.owners[basis.entangled()])
+        alone = (scope.widths[terms] == 1) & ~entangled
+        edits: Edits = []
+        for chosen, edit in ((alone & ~leaving, basis.joining), (alone & leaving, basis.leaving)):
+            if len(places := chosen.nonzero()[0]):
+                edits.append((places, edit(scope.first[terms[places]], detail)))
+        for place in (~alone).nonzero()[0].tolist():
+            block = scope.blocks[terms[place]]
+            together = basis.leaving_together if leaving[place] else basis.joining_together
+            edits.append((place, (self._refit if entangled[place] else together)(block, detail)))
+        return edits
+
+    def _refit(self, block: range, detail: bool) -> Edit:
+        """Drop columns that take part in a dependency: others may step in for them."""
+        without = self.basis.copy()
+        without.remove(block)
+        df = without.rank - self.basis.rank
+        rss = without.rss if df else self.basis.rss
+        if not detail:
+            return Edit(rss, df)
+        lost = without.joining_together(block, detail).directions
+        assert lost is not None
+        # The last column is no direction of the span. It carries the coefficients to the refit's.
+        change = without.coefficients() - self.basis.coefficients()
+        return Edit(rss, df, np.column_stack([lost, change]), np.eye(lost.shape[1] + 1)[-1])
+
+    def fits_after(self, edits: Edits, count: int) -> Fits:
+        rss, df = np.empty(count), np.empty(count, np.intp)
+        for places, edit in edits:
+            rss[places], df[places] = edit.rss, edit.df
+        coefficients = None
+        if self.with_coefficients:
+            changes = np.empty((count, self.problem.scope.width))
+            for places, (_, _, directions, distances) in edits:
+                assert directions is not None
+                is_block = isinstance(places, int)
+                changes[places] = directions @ distances if is_block else (directions * distances).T
+            coefficients = (self.basis.coefficients() + changes) / self.problem.norms[:-1]
+        return Fits(np.maximum(rss, self.perfect), df + len(self.basis.kept), None, coefficients)
+
+
+class GlmScorer(InSample):
+    """Finds ranks as the linear scorer does, and fits a step's candidates from a warm start."""
+
+    _near: Floats | None = None  # the last fit, on the scaled columns
+    _deviance: float | None = None  # the current model's, once it is fitted
+
+    @cached_property
+    def _likelihood(self) -> Likelihood:
+        return Likelihood.of(self.problem)
+
+    @cached_property
+    def _ceiling(self) -> float:
+        """No model of the scope has a larger deviance."""
+        return 1.001 * self._likelihood.on(range(self.problem.scope.intercept)).solve().deviance
+
+    def reset(self, model: Mask) -> None:
+        super().reset(model)
+        self._deviance = None
+        self._tried: dict[int, tuple[Floats, float]] = {}
+
+    def move(self, term: int) -> None:
+        super().move(term)
+        self._near, self._deviance = self._tried.get(term, (self._near, None))
+        self._tried = {}
+
+    def _solved(self) -> Floats:
+        if self._deviance is None:
+            kept = self.basis.kept
+            start = None if self._near is None else self._near[kept]
+            solution = self._likelihood.on(kept).solve(start, self._ceiling)
+            self._near = np.zeros(self.problem.scope.width)
+            self._near[kept] = solution.coefficients
+            self._deviance = solution.deviance if solution.converged else np.nan
+        assert self._near is not None
+        return self._near
+
+    def coefficients(self) -> Floats:
+        return self._solved() / self.problem.norms[:-1]
+
+    def current(self) -> Fits:
+        coefficients = self.coefficients()
+        return Fits(self._deviance, self.basis.rank, None, coefficients)
+
+    def _kept_after(self, term: int) -> list[int]:
+        block, basis = self.problem.scope.blocks[term], self.basis
+        if not self.model[term]:
+            return basis.kept + [block[place] for place in basis.beside(block).kept]
+        if not basis.aliased:
+            return [column for column in basis.kept if column not in block]
+        without = basis.copy()
+        without.remove(block)
+        return without.kept
+
+    def trials(self, terms: Positions) -> Fits:
+        near, models = self._solved(), [self._kept_after(term) for term in terms]
+        coefficients, deviances = np.zeros((len(terms), len(near))), np.empty(len(terms))
+        for start in range(0, len(terms), _TOGETHER):
+            batch = slice(start, start + _TOGETHER)
+            used = np.array(sorted(set(self.basis.kept).union(*models[batch])), np.intp)
+            within = [np.searchsorted(used, model).tolist() for model in models[batch]]
+            solved = self._likelihood.on(used).solve_together(within, near[used], self._ceiling)
+            coefficients[batch, used], deviances[batch] = solved
+        self._tried = dict(zip(terms.tolist(), zip(coefficients, deviances)))
+        ranks = np.array([len(model) for model in models])
+        return Fits(deviances, ranks, None, coefficients / self.problem.norms[:-1])
+
+
+def in_sample_scorer(problem: Problem, model: Mask, with_coefficients: bool = False) -> InSample:
+    kind = LinearScorer if problem.family.is_linear else GlmScorer
+    return kind(problem, model, with_coefficients)

@@ -1,0 +1,89 @@
+"""What every way of choosing a model has in common."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from modeldsl.columns import Floats, Mask
+from modeldsl.errors import ScriptError
+from modeldsl.search.held_out import CrossValidated, LeaveOneOut
+from modeldsl.search.scorers import Scorer, in_sample_scorer
+from modeldsl.stats.criteria import CRITERIA, Criterion, Yardstick
+from modeldsl.stats.folds import Folding
+from modeldsl.stats.problem import Problem
+from modeldsl.stats.yardsticks import spans_constant, yardstick_of
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    model: Mask
+
+    @property
+    def by_size(self) -> Mapping[int, Mask]:
+        """After `each size`, the model for each number of terms."""
+        return {}
+
+    def coefficients(self, problem: Problem) -> Floats:
+        return in_sample_scorer(problem, self.model).coefficients()
+
+    def held_fixed(self) -> Selection:
+        """What would repeat this outcome without choosing again."""
+        return Fixed(self.model)
+
+
+class Selection(Protocol):
+    """A way to choose that can be repeated on other rows."""
+
+    @property
+    def folding(self) -> Folding | None: ...
+
+    def choose(self, problem: Problem) -> Choice: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Fixed:
+    """No search: these terms, or all of them."""
+
+    model: Mask | None = None
+    folding = None
+
+    def choose(self, problem: Problem) -> Choice:
+        return Choice(problem.scope.everything() if self.model is None else self.model)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    by: str
+    keep: tuple[int, ...] = ()
+    most: int | None = None
+    each_size: bool = False
+    folding: Folding | None = None
+
+    @property
+    def criterion(self) -> Criterion:
+        return CRITERIA[self.by]
+
+    def scorer(self, problem: Problem, model: Mask) -> Scorer:
+        if not self.criterion.resampled:
+            return in_sample_scorer(problem, model)
+        one_by_one = self.folding and self.folding.how == "loo"
+        if not self.folding or (one_by_one and problem.family.is_linear and not problem.relearn):
+            return LeaveOneOut(problem, model)
+        return CrossValidated(problem, model, self.folding.numbers(problem))
+
+    def yardstick(self, problem: Problem, kept: Mask) -> Yardstick:
+        # One kind of R² for all candidates: centred only if all are sure to span a constant.
+        yardstick = yardstick_of(problem, spans_constant(problem, kept))
+        if self.criterion.needs_full_fit and not yardstick.full_variance() > 0:
+            raise no_room(problem, f"`{self.by}`")
+        return yardstick
+
+
+def no_room(problem: Problem, what: str) -> ScriptError:
+    return ScriptError(
+        f"{what} needs the full model, but its {problem.scope.width:,} coefficients use up all "
+        f"{len(problem):,} rows.",
+        "Use `step forward` with `max`, by aic or bic; or `lasso`; or fewer terms.",
+    )

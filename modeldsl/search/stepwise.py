@@ -1,0 +1,162 @@
+"""Stepwise search: one loop for every direction, criterion, family and kind of resampling."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from modeldsl import progress
+from modeldsl.columns import Floats, Mask, Positions
+from modeldsl.errors import ScriptError
+from modeldsl.search.scorers import Scorer
+from modeldsl.search.selection import Choice, Search, no_room
+from modeldsl.stats.criteria import Fits, Yardstick
+from modeldsl.stats.problem import Problem
+from modeldsl.stats.significance import nested_test
+
+Ending = Literal["no better", "no moves", "max", "perfect", "cycle"]
+
+
+class Stop(NamedTuple):
+    """A model on the path. Costs are scores on which lower wins; by p, they are log p-values."""
+
+    model: Mask
+    deviance: float
+    rank: int
+    cost: float
+
+
+class Round(NamedTuple):
+    """The moves that were open from a stop, and the place of the one taken."""
+
+    terms: Positions
+    fits: Fits
+    costs: Floats
+    taken: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Path(Choice):
+    search: Stepwise
+    scorer: Scorer
+    yardstick: Yardstick
+    stops: list[Stop]
+    rounds: list[Round]
+    chosen: int
+    ending: Ending
+
+    @property
+    def by_size(self) -> Mapping[int, Mask]:
+        sized = {int(stop.model.sum()): stop.model for stop in self.stops if self.search.each_size}
+        return {size: sized[size] for size in sorted(sized) if size <= self.search.limit}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stepwise(Search):
+    direction: str
+    start: tuple[int, ...] = ()
+    enter: float = 0.05
+    remove: float = 0.10
+
+    @property
+    def limit(self) -> float:
+        return math.inf if self.most is None else self.most
+
+    def choose(self, problem: Problem) -> Path:
+        scope = problem.scope
+        kept = scope.mask(self.keep)
+        scorer = self.scorer(problem, scope.mask(self.keep + self.start))
+        yardstick, perfect, free = self.yardstick(problem, kept), scorer.in_sample.perfect, ~kept
+        stops, rounds = [self._first_stop(scorer, yardstick)], []
+        visited = {scorer.model.tobytes()}
+        ending: Ending | None = None
+        while not ending:
+            here = stops[-1]
+            size = np.count_nonzero(here.model)
+            progress.report(f"step {len(stops)}")
+            terms = self._open_moves(scope.movable(here.model) & free, here, size, perfect)
+            if not len(terms):
+                ending = "max" if size >= self.limit and size < len(scope) else "no moves"
+                break
+            fits = scorer.trials(terms)
+            costs = self._costs(fits, here, yardstick)
+            taken = self._best_move(terms, fits, costs, here, size > self.limit, perfect)
+            if taken is None:
+                ending = "no better"
+            else:
+                model = here.model.copy()
+                model[terms[taken]] ^= True
+                if model.tobytes() in visited:  # thresholds on p-values can lead in a circle
+                    taken, ending = None, "cycle"
+                else:
+                    visited.add(model.tobytes())
+                    scorer.move(terms[taken])
+                    stops.append(Stop(model, fits.deviance[taken], fits.rank[taken], costs[taken]))
+            rounds.append(Round(terms, fits._replace(coefficients=None), costs, taken))
+        chosen = self._best_stop(stops) if self.each_size else len(stops) - 1
+        ending = "perfect" if stops[-1].deviance <= perfect else ending
+        return Path(stops[chosen].model, self, scorer, yardstick, stops, rounds, chosen, ending)
+
+    def _first_stop(self, scorer: Scorer, yardstick: Yardstick) -> Stop:
+        fits = scorer.current()
+        if fits.rank >= yardstick.n:
+            raise no_room(scorer.problem, "Starting from there")
+        cost = float(self.criterion.costs(fits, yardstick)) if self.criterion.score else np.nan
+        if self.criterion.score and math.isnan(cost):
+            raise ScriptError(
+                f"{self.criterion.label} is undefined for the starting model, with its "
+                f"{fits.rank:,} coefficients on {yardstick.n:,} rows.",
+                "Start from a smaller model, as `step forward` does, or use another criterion.",
+            )
+        return Stop(scorer.model.copy(), fits.deviance, fits.rank, cost)
+
+    def _open_moves(self, movable: Mask, here: Stop, size: int, perfect: float) -> Positions:
+        may_add = self.direction != "backward" and size < self.limit and here.deviance > perfect
+        may_drop = self.direction != "forward" or size > self.limit
+        if may_add != may_drop:
+            movable &= here.model != may_add
+        return (movable if may_add or may_drop else movable[:0]).nonzero()[0]
+
+    def _costs(self, fits: Fits, here: Stop, yardstick: Yardstick) -> Floats:
+        if self.criterion.score:
+            costs = self.criterion.costs(fits, yardstick)
+        else:
+            larger_deviance = np.minimum(fits.deviance, here.deviance)
+            spare = yardstick.n - np.maximum(fits.rank, here.rank)
+            change, df = np.abs(fits.deviance - here.deviance), np.abs(fits.rank - here.rank)
+            costs = nested_test(yardstick.is_linear, change, df, larger_deviance, spare)[1]
+        return np.where(fits.rank < yardstick.n, costs, np.nan)
+
+    def _best_move(
+        self, terms: Positions, fits: Fits, costs: Floats, here: Stop, too_big: bool, perfect: float
+    ) -> int | None:
+        idle = fits.rank == here.rank
+        if idle.any():
+            if len(redundant := (idle & here.model[terms]).nonzero()[0]):
+                return int(redundant[-1])
+            costs = np.where(idle, np.nan, costs)
+        if here.deviance <= perfect and not (too_big or self.each_size):
+            return None
+        if self.criterion.score:
+            must_beat = math.inf if self.each_size or too_big else here.cost
+            return self._lowest(costs, must_beat)
+        dropping = here.model[terms]
+        must_beat = math.inf if too_big else -math.log(self.remove)
+        drop = self._lowest(np.where(dropping, -costs, np.nan), must_beat)
+        add = self._lowest(np.where(dropping, np.nan, costs), math.log(self.enter))
+        return add if drop is None else drop
+
+    def _lowest(self, costs: Floats, must_beat: float) -> int | None:
+        """The first of those that tie for lowest, if that is lower than `must_beat`."""
+        lowest = float(np.fmin.reduce(costs))
+        tied = lowest + self.criterion.tie(lowest)
+        return int((costs <= tied).argmax()) if tied < must_beat else None
+
+    def _best_stop(self, stops: list[Stop]) -> int:
+        smallest_first = sorted(range(len(stops)), key=lambda place: stops[place].model.sum())
+        allowed = [place for place in smallest_first if stops[place].model.sum() <= self.limit]
+        return allowed[self._lowest(np.array([stops[i].cost for i in allowed]), math.inf) or 0]

@@ -1,0 +1,164 @@
+"""Exact subset search, by branch and bound over whole terms.
+
+A node stands for every model that has all its `inside` terms and any of its `undecided` ones.
+None of them has a lower deviance than the largest, or a lower rank than the smallest, and that
+gives the bound that always holds. As soon as a linear node's undecided columns are independent,
+it is handed to `batches`, which has a far stronger bound.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from modeldsl import progress
+from modeldsl.columns import Mask, Positions
+from modeldsl.errors import ScriptError
+from modeldsl.search.batches import Batch, Pool
+from modeldsl.search.board import Board, Entry
+from modeldsl.search.scorers import Scorer
+from modeldsl.search.selection import Choice, Search
+from modeldsl.search.wandering import wander
+from modeldsl.stats.criteria import Yardstick
+from modeldsl.stats.problem import Problem
+
+_FEW_NODES = 2000  # below this, trying every last term at once beats any bound
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking(Choice):
+    search: Subsets
+    scorer: Scorer
+    yardstick: Yardstick
+    entries: list[Entry]  # best first
+
+    @property
+    def by_size(self) -> Mapping[int, Mask]:
+        sized = {entry.size: entry.model for entry in self.entries if self.search.each_size}
+        return dict(sorted(sized.items()))
+
+
+class OutOfTime(ScriptError):
+    def __init__(self, seconds: float, best: Entry | None) -> None:
+        super().__init__(f"The search had not proved its answer within {seconds:g} seconds.")
+        self.best = best
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subsets(Search):
+    top: int = 10
+    seconds: float = 60
+
+    def choose(self, problem: Problem) -> Ranking:
+        deadline = time.monotonic() + self.seconds
+        kept = problem.scope.mask(self.keep)
+        scorer, yardstick = self.scorer(problem, kept), self.yardstick(problem, kept)
+        most = len(kept) if self.most is None else min(self.most, len(kept))
+        board = Board(scorer, self.criterion, yardstick, most, None if self.each_size else self.top)
+        board.judge(kept)
+        for stage in (wander(board), _Tree(board).explore()):
+            for done in stage:
+                progress.report(done)
+                if time.monotonic() > deadline:
+                    raise OutOfTime(self.seconds, next(iter(board.entries()), None))
+        if not (entries := board.entries()):
+            raise ScriptError(
+                f"{self.criterion.label} is undefined for every model on {len(problem):,} rows.",
+                "Keep fewer terms, or use another criterion.",
+            )
+        return Ranking(entries[0].model, self, scorer, yardstick, entries)
+
+
+class _Node(NamedTuple):
+    inside: Mask
+    undecided: Mask
+    floor: float  # under the deviance of the largest model
+    is_exact: bool  # whether the floor is that model's own deviance
+
+
+class _Tree:
+    def __init__(self, board: Board) -> None:
+        self.board, self.scope, self.problem = board, board.scope, board.problem
+        self.scorer = board.scorer.in_sample
+        self.pool = Pool(board)
+
+    def explore(self) -> Iterator[str]:
+        self._order = self._dearest_first()
+        # Only as the margin of another term may a term add no rank.
+        is_aliased = bool(self.problem.basis(self.scope.everything()).aliased)
+        self._least_df = int(not (is_aliased and self.scope.has_hierarchy))
+        stack, visited = [_Node(self.board.kept, ~self.board.kept, 0.0, False)], 0
+        while stack:
+            stack += self._expand(stack.pop())
+            visited += 1
+            for _ in itertools.chain([None], self.pool.work(to_the_end=not stack)):
+                yield f"{visited + self.pool.visited:,} branches ruled on"
+
+    def _dearest_first(self) -> Positions:
+        """Deciding first on the terms that matter most makes the bound bite early."""
+        is_wide = self.scope.width >= len(self.problem)
+        self.scorer.reset(self.board.kept if is_wide else self.scope.everything())
+        deviance = (
+            self.scorer.trials(np.arange(len(self.scope))).deviance if len(self.scope) else []
+        )
+        return np.argsort(deviance if is_wide else np.negative(deviance), kind="stable")
+
+    def _expand(self, node: _Node) -> list[_Node]:
+        inside, undecided, floor, is_exact = node
+        board, size, open_count = self.board, int(inside.sum()), int(undecided.sum())
+        slots = min(board.most - size, open_count)
+        if slots < 0:
+            return []
+        self.scorer.reset(inside)
+        basis = self.scorer.basis
+        extra = np.arange(slots + 1)
+
+        def has_room() -> bool:
+            costs = board.lowest_costs(np.array(floor), basis.rank + self._least_df * extra)
+            return bool((costs <= board.limits[size + extra]).any())
+
+        if not has_room():
+            return []
+        is_perfect = self.problem.family.is_linear and basis.rss <= self.scorer.perfect
+        if slots <= 1 or is_perfect:
+            self._finish(inside, undecided & (slots == 1 and not is_perfect))
+            return []
+        largest = inside | undecided
+        fits_in_rows = len(self.scope.columns(largest)) < len(self.problem)
+        if fits_in_rows and not is_exact:
+            self.scorer.reset(largest)
+            deviance, rank, *_ = self.scorer.current()
+            floor, is_exact = np.fmax(floor, deviance * (1 - 1e-9)), True
+            board.offer(largest[None], np.array([floor]), np.array([rank]))
+            if not has_room():
+                return []
+        term = self._order[undecided[self._order].argmax()]
+        is_large = math.comb(open_count, min(slots - 1, open_count // 2)) > _FEW_NODES
+        worth_batching = is_large or slots > 3 or board.criterion.resampled
+        if self.problem.family.is_linear and fits_in_rows and worth_batching:
+            batch = Batch.of(self.problem, basis, inside, undecided)
+            if isinstance(batch, Batch):
+                self.pool.add(batch)
+                return []
+            term = term if batch is None else batch
+        with_term = inside | self.scope.needs[term]
+        return [
+            _Node(inside, undecided & ~self.scope.needs[:, term], floor, False),
+            _Node(with_term, undecided & ~with_term, floor, is_exact),
+        ]
+
+    def _finish(self, inside: Mask, last: Mask) -> None:
+        """Offer the smallest model, and those with one term more."""
+        terms = np.flatnonzero(last & self.scope.movable(inside))
+        models = np.tile(inside, (len(terms) + 1, 1))
+        models[np.arange(len(terms)), terms] = True
+        fits = [self.scorer.trials(terms)] if len(terms) else []
+        fits.append(self.scorer.current())
+        deviance = np.hstack([fit.deviance for fit in fits]) * (1 - 1e-9)
+        self.board.offer(models, deviance, np.hstack([fit.rank for fit in fits]))

@@ -1,0 +1,53 @@
+"""Finds good models quickly, so that an exact search has something to prune against."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from modeldsl.search.board import Board
+
+_TENURE = 5  # moves for which a term that has just moved must stay put
+
+
+def wander(board: Board) -> Iterator[str]:
+    """Walk by single moves, and offer the board the best neighbours of every model passed."""
+    scope, scorer = board.scope, board.scorer.in_sample
+    found = []
+
+    def walk(direction: int, patience: int) -> Iterator[str]:
+        """Go only up (1) or down (-1), or (0) always to the best neighbour that is not taboo."""
+        free_from, best, last_gain = np.zeros(len(scope)), np.inf, 0
+        for step in range(10 * len(scope)):
+            model, is_full = scorer.model, scorer.model.sum() >= board.most
+            may_add = direction >= 0 and not is_full
+            allowed = np.where(model, direction <= 0, may_add) & scope.movable(model) & ~board.kept
+            if not len(terms := np.flatnonzero(allowed)) or step - last_gain > patience:
+                return
+            fits = scorer.trials(terms)
+            costs = np.nan_to_num(board.lowest_costs(fits.deviance, fits.rank), nan=np.inf)
+            if board.criterion.resampled:  # their floor only ever asks for more terms
+                costs = np.log(fits.deviance) + 2 * fits.rank / len(board.problem)
+            nearest = np.argsort(costs)[: board.top or 1]
+            neighbours = model ^ (terms[nearest, None] == np.arange(len(scope)))
+            found.append((neighbours, fits.deviance[nearest] * (1 - 1e-9), fits.rank[nearest]))
+            costs[(free_from[terms] > step) & (costs >= best)] = np.inf
+            if not np.isfinite(costs[choice := costs.argmin()]):
+                return
+            if costs[choice] < best - 1e-9:
+                best, last_gain = costs[choice], step
+            free_from[terms[choice]] = step + _TENURE + step % 3
+            scorer.move(terms[choice])
+            yield "looking for good models"
+
+    try:
+        scorer.reset(board.kept)
+        if board.top:
+            yield from walk(0, patience=len(scope) // 2)
+            return
+        yield from walk(1, patience=len(scope))
+        yield from walk(-1, patience=len(scope))
+    finally:
+        if found:
+            board.offer(*map(np.concatenate, zip(*found)))

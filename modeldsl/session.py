@@ -1,0 +1,132 @@
+"""The one run path: scripts, the prompt, notebooks and Python programs all come through here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from modeldsl import checks
+from modeldsl.commands.loading import from_frame
+from modeldsl.commands.registry import HANDLERS
+from modeldsl.commands.workspace import Done, Workspace
+from modeldsl.data.frames import to_frame
+from modeldsl.errors import InternalError, ScriptError, Span
+from modeldsl.models.exporting import statsmodels_results
+from modeldsl.quiet import quietly
+from modeldsl.results import Notes, Result
+from modeldsl.syntax import nodes
+from modeldsl.syntax.expression_nodes import Word
+from modeldsl.syntax.grammar import too_deep
+from modeldsl.syntax.parser import parse
+
+Frames = Mapping[str, pd.DataFrame]
+
+
+class Session:
+    """Runs scripts, and keeps their data sets and models between calls.
+
+    Paths start from `folder`. With `strict`, a warning is an error.
+    """
+
+    def __init__(
+        self, data: Frames | None = None, folder: str | Path = ".", strict: bool = False
+    ) -> None:
+        self.workspace = Workspace(Path(folder), strict=strict)
+        self._pending = Notes()  # from reading frames, for the next result to carry
+        for name, frame in (data or {}).items():
+            self.add(name, frame)
+
+    def add(self, name: str, frame: pd.DataFrame, current: bool = True, copy: bool = True) -> None:
+        """Make a DataFrame a data set. Without `copy`, it must not change while it is in use."""
+        if not isinstance(frame, pd.DataFrame):
+            kind = type(frame).__name__
+            raise ScriptError(
+                f"`{name}` is a {kind}, not a DataFrame.", "Pass `pandas.DataFrame(...)`."
+            )
+        with _guarded(None):
+            data = from_frame(name, frame, self._pending, copy)
+        self.workspace.keep(data)
+        if current:
+            self.workspace.use(data)
+
+    def run(self, text: str, data: Frames | None = None) -> list[Result]:
+        """A result for each statement. The first one to fail raises `ScriptError`."""
+        for name, frame in (data or {}).items():
+            self.add(name, frame)
+        return list(self.execute(text))
+
+    def execute(self, text: str) -> Iterator[Result]:
+        """Parse the whole script, then yield each result as it comes."""
+        for statement in parse(text):
+            yield self._execute(statement)
+            if isinstance(statement, nodes.Quit):
+                return
+
+    def _execute(self, statement: nodes.Statement) -> Result:
+        draft = self.workspace.draft()
+        draft.notes += self._pending
+        with _guarded(statement.span):
+            checks.check(statement)
+            result = HANDLERS[type(statement)](statement, draft)
+            draft.stop_if_warned()
+        result.notes = list(draft.notes)
+        result.statement, result.line, result.source = (
+            statement.keyword,
+            statement.span.line,
+            statement.span.text,
+        )
+        draft.last = result if result.tables else draft.last
+        self.workspace, self._pending = draft, Notes()
+        draft.history.append(Done(statement, draft.folder, draft.paths))
+        return result
+
+    def model(self, name: str | None = None) -> Any:
+        """The statsmodels results of the named model, or the current one."""
+        with _guarded(None):
+            return statsmodels_results(self.workspace.model(Word(name) if name else None))
+
+    def data(self, name: str | None = None) -> pd.DataFrame:
+        """A copy of the named data set, or the current one."""
+        if name is not None and name not in self.workspace.datasets:
+            raise ScriptError(f"There is no data set called `{name}`.", "`list` shows them.")
+        return to_frame(self.workspace.datasets[name] if name else self.workspace.data)
+
+
+def run(
+    text: str, data: Frames | None = None, folder: str | Path = ".", strict: bool = False
+) -> list[Result]:
+    """Run a script in a session of its own. The last frame in `data` is the current data."""
+    session = Session(folder=folder, strict=strict)
+    for name, frame in (data or {}).items():
+        session.add(name, frame, copy=False)
+    return session.run(text)
+
+
+@contextmanager
+def _guarded(span: Span | None) -> Iterator[None]:
+    """Turn every failure into a `ScriptError` that points inside the statement."""
+    try:
+        with quietly():
+            yield
+    except ScriptError as error:
+        # A replayed step may point at the line that it first ran on.
+        if not (span and error.span and span.holds(error.span)):
+            error.span = span
+        raise
+    except MemoryError:
+        raise ScriptError(
+            "This would not fit in memory.", "Use fewer rows, columns or terms.", span
+        ) from None
+    except RecursionError:
+        raise too_deep(span) from None
+    except OSError as problem:
+        where = f"{problem.filename}: " if problem.filename else ""
+        raise ScriptError(
+            f"{where}{problem.strerror or problem}.", "Check the path.", span
+        ) from problem
+    except Exception as problem:
+        raise InternalError(problem, span) from problem

@@ -1,0 +1,148 @@
+"""Fits the model that is reported, with statsmodels.
+
+statsmodels gets only independent columns, centred and scaled, since it would split a slope
+between duplicates and lose a column that is merely tiny. For a linear model it gets the reduced
+rows, which have the same solution and spare it a singular value decomposition of all the data.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from modeldsl.columns import Floats, Mask
+from modeldsl.stats.basis import Basis
+from modeldsl.stats.families import Family
+from modeldsl.stats.newton import Likelihood
+from modeldsl.stats.problem import Problem
+from modeldsl.stats.reduction import inverse_of, lengths_of, reduced
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    family: Family
+    shift: Floats  # the problem's
+    shifted: Floats  # the coefficients of the shifted columns; 0 for one that is left out
+    estimated: Mask
+    root: Floats | None  # their covariance is dispersion * root root'. A penalized fit has none
+    predictor: Floats  # the training rows' linear predictor
+    deviance: float
+    is_perfect: bool = False
+    converged: bool = True
+    diverging: Mask | None = None  # under separation, the columns whose estimates run away
+
+    @property
+    def rank(self) -> int:
+        return int(self.estimated.sum())
+
+    @property
+    def df_residual(self) -> int:
+        return len(self.predictor) - self.rank
+
+    @property
+    def dispersion(self) -> float:
+        if not self.family.is_linear:
+            return 1.0
+        return self.deviance / self.df_residual if self.df_residual > 0 else np.nan
+
+    def unshifted(self, values: Floats) -> Floats:
+        """Coefficients, or rows of a covariance root, for the columns as they were."""
+        moved = values.copy()
+        moved[:1] -= self.shift[:-1] @ values
+        return moved
+
+    @property
+    def estimates(self) -> Floats:
+        estimates = self.unshifted(self.shifted)
+        estimates[:1] += self.shift[-1] * self.family.is_linear
+        return estimates
+
+    def predict(self, design: Floats, offset: Floats | None) -> Floats:
+        eta = (design - self.shift[:-1]) @ self.shifted + self.shift[-1] * self.family.is_linear
+        return eta if offset is None else eta + offset
+
+    def spread(self, design: Floats) -> Floats:
+        """The variance of each row's linear predictor, per unit of dispersion."""
+        assert self.root is not None
+        along = (design - self.shift[:-1]) @ self.root
+        return np.einsum("ij,ij->i", along, along)
+
+
+def fit(problem: Problem) -> Fit:
+    basis = problem.basis(problem.scope.everything())
+    estimated = np.isin(np.arange(problem.scope.width), basis.kept)
+    solve = _least_squares if problem.family.is_linear else _likelihood
+    return solve(problem, basis, estimated)
+
+
+def _spread(values: Floats, estimated: Mask) -> Floats:
+    spread = np.zeros((len(estimated), *values.shape[1:]))
+    spread[estimated] = values
+    return spread
+
+
+def _least_squares(problem: Problem, basis: Basis, estimated: Mask) -> Fit:
+    from statsmodels.regression.linear_model import OLS
+
+    shifted, root = np.zeros(len(estimated)), np.zeros((len(estimated), 0))
+    if basis.rank:
+        lengths = lengths_of(basis.triangle)
+        scale = lengths * problem.norms[basis.kept]
+        results = OLS(basis.work[: basis.rank, -1], basis.triangle / lengths, hasconst=False).fit()
+        shifted = _spread(results.params / scale, estimated)
+        root = _spread(results.model.pinv_wexog / scale[:, None], estimated)
+    weights = 1.0 if problem.weights is None else problem.weights
+    residuals = problem.matrix[:, -1] - problem.x @ shifted
+    # One correction from the true residuals wins back what the reduction rounded away.
+    shifted += root @ (root.T @ ((weights * residuals) @ problem.x))
+    residuals = problem.matrix[:, -1] - problem.x @ shifted
+    is_perfect = basis.rss <= problem.perfect_rss
+    deviance = 0.0 if is_perfect else float((weights * residuals) @ residuals)
+    fitted = problem.y - residuals
+    return Fit(
+        problem.family, problem.shift, shifted, estimated, root, fitted, deviance, is_perfect
+    )
+
+
+def statsmodels_glm(likelihood: Likelihood, design: Any) -> Any:
+    from statsmodels.genmod import families
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    family = {"binomial": families.Binomial, "poisson": families.Poisson}[likelihood.family.name]
+    return GLM(
+        likelihood.y, design, family(), offset=likelihood.offset, var_weights=likelihood.weights
+    )
+
+
+def _likelihood(problem: Problem, basis: Basis, estimated: Mask) -> Fit:
+    likelihood = Likelihood.of(problem).on(basis.kept)
+    solution = likelihood.solve()
+    coefficients, diverging = solution.coefficients, None
+    # At a true maximum Newton's step vanishes. Under separation it stays near 1, however long
+    # the search has run, and points along the columns that separate.
+    if np.abs(likelihood.x @ solution.last_step).max() > 0.1:
+        moved = np.abs(solution.last_step) * np.ptp(likelihood.x, axis=0)
+        diverging = _spread(moved, estimated) > 1e-3 * moved.max()
+    root = np.zeros((0, 0))
+    if basis.rank:
+        root = inverse_of(reduced(likelihood.x, likelihood.curvature(coefficients)))
+    if basis.rank and diverging is None and solution.converged:
+        # These columns have a unit Hessian, so statsmodels' own solver cannot lose digits.
+        model = statsmodels_glm(likelihood, likelihood.x @ root)
+        results = model.fit(np.linalg.solve(root, coefficients), maxiter=1)
+        coefficients = root @ results.params
+        root = root @ np.linalg.cholesky(results.normalized_cov_params)
+    scale = problem.norms[basis.kept]
+    return Fit(
+        problem.family,
+        problem.shift,
+        _spread(coefficients / scale, estimated),
+        estimated,
+        _spread(root / scale[:, None], estimated),
+        likelihood.predictor(coefficients),
+        float(likelihood.deviance(coefficients)),
+        converged=solution.converged,
+        diverging=diverging,
+    )

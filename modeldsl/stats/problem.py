@@ -1,0 +1,143 @@
+"""A regression problem as arrays: all that fits and searches need to know."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeldsl.columns import Floats, Mask, Positions
+from modeldsl.stats.basis import Basis
+from modeldsl.stats.families import Family
+from modeldsl.stats.reduction import lengths_of, reduced
+from modeldsl.stats.scope import Scope
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    # The design's columns and then the response, each less its `shift`. With an intercept a
+    # shift changes no fit, and it keeps a large mean from swamping a column's variation.
+    columns: Floats | Callable[[], Floats]  # a call puts off a copy that may never be needed
+    shift: Floats
+    scope: Scope
+    family: Family
+    y: Floats
+    weights: Floats | None = None
+    offset: Floats | None = None
+    cells: Sequence[Positions] = ()  # for each term with categories, each row's combination
+    groups: Positions | None = None  # each row's fold, where a column gives the folds
+    # The same rows, with the design's transforms learnt from only some of them.
+    relearn: Callable[[Positions], Problem] | None = None
+    stand_in: Floats | None = None  # rows already known to reduce to the same thing
+
+    @classmethod
+    def of(
+        cls, matrix: Floats, scope: Scope, family: Family, y: Floats, offset: Floats | None
+    ) -> Problem:
+        """`matrix` has a spare last column, and is changed in place."""
+        matrix[:, -1] = y - offset if family.is_linear and offset is not None else y
+        shift = np.zeros(matrix.shape[1])
+        if scope.intercept:  # a median, so that one wild value cannot drag the shift along
+            sample = np.sort(matrix[:: max(1, len(y) // 31), 1:], axis=0)
+            shift[1:] = sample[len(sample) // 2]
+            matrix -= shift
+        return cls(matrix, shift, scope, family, y, offset=offset)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return self.columns() if callable(self.columns) else self.columns
+
+    @property
+    def x(self) -> Floats:
+        return self.matrix[:, :-1]
+
+    @property
+    def total_weight(self) -> float:
+        return len(self) if self.weights is None else float(self.weights.sum())
+
+    @cached_property
+    def rows(self) -> Floats:
+        """A few rows that pose the same weighted least-squares problems."""
+        if self.stand_in is not None:
+            return reduced(self.stand_in)
+        return reduced(self.matrix, self.weights)
+
+    @cached_property
+    def norms(self) -> Floats:
+        """The size against which each column is judged to be redundant."""
+        norms = lengths_of(self.rows)
+        if self.scope.intercept:  # the intercept's row is the only one that a shift changes
+            norms = np.hypot(norms, self.rows[0, 0] * self.shift)
+        return np.where(norms > 0, norms, 1.0)
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """Each column's standard deviation, with divisor n, and last the response's."""
+        rows = self.rows
+        if not self.scope.intercept:
+            rows = reduced(np.column_stack([np.ones(len(self)), self.matrix]), self.weights)[:, 1:]
+        # Below the constant's row, the reduced rows are those of the centred columns.
+        return lengths_of(rows[1:]) / np.sqrt(self.total_weight)
+
+    @cached_property
+    def _scaled_rows(self) -> Floats:
+        scaled = np.divide(self.rows, self.norms, order="F")
+        scaled[:, -1] = self.rows[:, -1]
+        return scaled
+
+    def basis(self, terms: Mask) -> Basis:
+        basis = Basis(self._scaled_rows.copy(order="F"))
+        basis.add(self.scope.columns(terms))
+        return basis
+
+    @cached_property
+    def perfect_rss(self) -> float:
+        """At or below this, a linear model's residuals are rounding error."""
+        varying = self.rows[self.scope.intercept :, -1]
+        return max(1e-22 * float(varying @ varying), (2e-15 * self.norms[-1]) ** 2)
+
+    def predictor(self, coefficients: Floats) -> Floats:
+        """The linear predictor, from coefficients on the shifted columns; a row for each model."""
+        eta = coefficients @ self.x.T
+        if self.family.is_linear:
+            eta += self.shift[-1]
+        return eta if self.offset is None else eta + self.offset
+
+    def deviance(self, coefficients: Floats) -> Any:
+        """These rows' deviance under each model."""
+        if not self.family.is_linear:
+            return self.family.deviance(self.y, self.predictor(coefficients), self.weights)
+        errors = coefficients @ self.rows[:, :-1].T - self.rows[:, -1]
+        return np.einsum("...i,...i->...", errors, errors)
+
+    def take(self, chosen: Positions, stand_in: Floats | None = None) -> Problem:
+        def relearn(learning: Positions) -> Problem:
+            assert self.relearn
+            return self.relearn(chosen[learning]).take(chosen)
+
+        def part(values: NDArray[Any] | None) -> NDArray[Any] | None:
+            return None if values is None else values[chosen]
+
+        return Problem(
+            lambda: self.matrix.T.take(chosen, axis=1).T,
+            self.shift,
+            self.scope,
+            self.family,
+            self.y[chosen],
+            part(self.weights),
+            part(self.offset),
+            [cells[chosen] for cells in self.cells],
+            part(self.groups),
+            relearn if self.relearn else None,
+            stand_in,
+        )
+
+    def learnt_from(self, training: Positions) -> Problem:
+        return self.relearn(training) if self.relearn else self

@@ -1,0 +1,48 @@
+"""Measures a problem for the criteria."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+
+from modeldsl.columns import Mask
+from modeldsl.stats.basis import TOLERANCE, Basis
+from modeldsl.stats.criteria import Yardstick
+from modeldsl.stats.problem import Problem
+from modeldsl.stats.reduction import lengths_of, reduced
+
+
+def yardstick_of(problem: Problem, centred: bool) -> Yardstick:
+    """`centred` says whether R² is measured about the mean, or about zero."""
+
+    @cache
+    def full_variance() -> float:
+        full = problem.basis(problem.scope.everything())
+        spare = len(problem) - full.rank
+        return max(full.rss, problem.perfect_rss) / spare if spare else np.nan
+
+    if centred and not problem.scope.intercept:
+        total = problem.spreads[-1] ** 2 * problem.total_weight
+    else:
+        varying = problem.rows[problem.scope.intercept :, -1]
+        total = varying @ varying
+    return Yardstick(
+        len(problem),
+        problem.family.is_linear,
+        problem.family.loglik_constant(problem.y, problem.weights),
+        float(total),
+        len(problem) - centred,
+        full_variance,
+    )
+
+
+def spans_constant(problem: Problem, model: Mask) -> bool:
+    """True with an intercept, and for `0 + category`, whose indicators add up to one."""
+    if problem.scope.intercept or not model.any():
+        return problem.scope.intercept
+    columns = problem.x[:, problem.scope.columns(model)]
+    rows = reduced(np.column_stack([columns, np.ones(len(problem))]))
+    basis = Basis(np.asfortranarray(rows / np.maximum(lengths_of(rows), 1e-300)))
+    basis.add(range(columns.shape[1]))
+    return basis.rss < TOLERANCE**2
