@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -49,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # the locale may lack ² or λ
+    gc.set_threshold(200_000)  # importing the libraries makes many objects and no garbage
+    atexit.register(gc.freeze)
     try:
         return _run(argv)
     except KeyboardInterrupt:
@@ -82,11 +85,8 @@ def _run(argv: Sequence[str] | None) -> int:
         outlet.error(error)
         return SCRIPT_ERROR
 
-    gc.disable()  # importing makes many objects and no garbage
     from modeldsl.session import Session
 
-    gc.freeze()
-    gc.enable()
     session = Session(folder=path.parent if path else ".", strict=args.strict)
     status = _execute(session, text, outlet, args.report)
     if not args.interactive:

@@ -98,7 +98,8 @@ class Column:
         return replace(self, values=np.partition(present, middle)[middle : middle + 1].copy())
 
     def take(self, positions: Positions | Mask | slice) -> Column:
-        return replace(self, values=self.values[positions])
+        values = self.values[positions]
+        return Column(values, self.levels, self.ordered, self.doubt, self.percent, self.decimal)
 
     def per_level(self, values: Sequence[Any] | NDArray[Any], gap: Any) -> NDArray[Any]:
         """Give each row its level's entry in `values`."""

@@ -41,7 +41,7 @@ def p_value(value: float) -> str:
         return ""
     if value < 1e-300:
         return "<1e-300"
-    return f"{value:.4f}" if value >= 1e-3 else f"{value:.1e}"
+    return f"{value:.4f}" if value >= 1e-4 else f"{value:.1e}"
 
 
 def count(amount: float, noun: str, plural: str | None = None) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -55,6 +56,11 @@ class CategoryCoding(Coding):
             return [f"{self.factor}{trend}" for trend in trends[: len(self.levels) - 1]]
         return [f"{self.factor}[{level}]" for level in self.levels[not self._is_full(full) :]]
 
+    @cached_property
+    def _trends(self) -> Floats:
+        steps = np.arange(len(self.levels), dtype=float)
+        return orthogonal_polynomial(steps, len(steps) - 1)(steps)
+
     def codes(self, values: Column) -> Column:
         """The values over the training levels; one that training never saw becomes a gap."""
         return values if values.levels == self.levels else values.with_levels(self.levels)
@@ -62,8 +68,7 @@ class CategoryCoding(Coding):
     def columns(self, values: Column, full: bool) -> Floats:
         codes, size = self.codes(values).values, len(self.levels)
         if self.ordered and not self._is_full(full):
-            steps = np.arange(size, dtype=float)
-            return orthogonal_polynomial(steps, size - 1)(steps)[codes]
+            return self._trends[codes]
         return (np.arange(not self._is_full(full), size)[:, None] == codes).T
 
 

@@ -107,7 +107,7 @@ class Design:
 
     def matrix(self, values: Values, length: int, spare: int = 0) -> Floats:
         """The design's columns, and `spare` unfilled ones after them."""
-        _check_memory(length, self.width)
+        check_memory(length, self.width)
         matrix = np.empty((length, self.width + spare), order="F")
         matrix[:, : self.formula.intercept] = 1
         for block, parts in zip(self.blocks, self.parts):
@@ -165,7 +165,7 @@ class Design:
         return set(self.constants) <= recombining and not set(self.constants) & set(outside)
 
 
-def _check_memory(rows: int, columns: int) -> None:
+def check_memory(rows: int, columns: int) -> None:
     # The design, a working copy, and a few matrices of the size of its triangular factor.
     needed = 8 * (2 * rows * columns + 4 * min(rows, columns) * columns)
     if needed < 2**28:

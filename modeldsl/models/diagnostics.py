@@ -66,7 +66,7 @@ def _problem(
 ) -> Problem:
     matrix = np.asfortranarray(np.column_stack([*columns, y]))
     scope = Scope([range(intercept, matrix.shape[1] - 1)], intercept)
-    return Problem.of(matrix, scope, model.family, y, offset)
+    return Problem.of(lambda rows: matrix[rows].copy("F"), scope, model.family, y, offset)
 
 
 def _breusch_pagan(model: Model) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from modeldsl.data.dataset import Dataset
 from modeldsl.errors import ScriptError
 from modeldsl.expressions.coercion import as_numbers
 from modeldsl.expressions.evaluator import Evaluator
-from modeldsl.formula.design import Design
+from modeldsl.formula.design import Design, check_memory
 from modeldsl.formula.rows import usable_rows, weighted_rows
 from modeldsl.formula.terms import Formula, Term, hierarchy
 from modeldsl.models.response import Response
@@ -108,7 +108,12 @@ class Sample:
     def problem(self, folding: Folding | None = None, exact_columns: bool = False) -> Problem:
         """`exact_columns` is for penalties, which care how columns are scaled and combined."""
         design, values = self.design, self.design.values(self.rows)
-        matrix = design.matrix(values, len(self), spare=1)
+        check_memory(len(self), design.width)
+
+        def matrix(rows: slice) -> Floats:
+            some = {factor: column.take(rows) for factor, column in values.items()}
+            return design.matrix(some, len(range(len(self))[rows]), spare=1)
+
         family, offset = self.response.family, design.offset(self.rows)
         problem = Problem.of(matrix, self.scope, family, self.y, offset)
 

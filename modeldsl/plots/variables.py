@@ -73,7 +73,8 @@ class Variable:
             edges = np.unique(np.quantile(column.values, np.linspace(0, 1, 5), method="lower"))
             codes = np.searchsorted(edges[1:-1], column.values)
             names = [
-                f"{phrasing.number(a)} to {phrasing.number(b)}" for a, b in itertools.pairwise(edges)
+                f"{phrasing.number(a)} to {phrasing.number(b)}"
+                for a, b in itertools.pairwise(edges)
             ]
             column = Column(codes, tuple(names))
         return replace(self, column=column.as_category()).limited(most, role)

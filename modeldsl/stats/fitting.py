@@ -71,6 +71,7 @@ class Fit:
 
 
 def fit(problem: Problem) -> Fit:
+    problem.matrix  # noqa: B018 (every row is needed, so they are read just once)
     basis = problem.basis(problem.scope.everything())
     estimated = np.isin(np.arange(problem.scope.width), basis.kept)
     solve = _least_squares if problem.family.is_linear else _likelihood

@@ -82,7 +82,7 @@ def each_fold(problem: Problem, folds: Positions, scored: Mask) -> Iterator[Fold
     members = [np.flatnonzero(folds == fold) for fold in range(count)]
     # With many rows, each fold is reduced once, and a training set is the merge of the others.
     # Subtracting a fold from the total would be cheaper still, but one huge value would ruin it.
-    merging = not problem.relearn and len(problem) > 4 * count * problem.matrix.shape[1]
+    merging = not problem.relearn and len(problem) > 4 * count * problem.scope.width
     parts = [problem.take(rows) for rows in members] if merging else []
     for fold, rows in enumerate(members):
         training_rows, positions = np.flatnonzero(folds != fold), rows[scored[rows]]

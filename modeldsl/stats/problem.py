@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,15 +14,15 @@ from numpy.typing import NDArray
 from modeldsl.columns import Floats, Mask, Positions
 from modeldsl.stats.basis import Basis
 from modeldsl.stats.families import Family
-from modeldsl.stats.reduction import lengths_of, reduced
+from modeldsl.stats.reduction import BLOCK_VALUES, lengths_of, reduced, reduced_in_blocks
 from modeldsl.stats.scope import Scope
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    # The design's columns and then the response, each less its `shift`. With an intercept a
-    # shift changes no fit, and it keeps a large mean from swamping a column's variation.
-    columns: Floats | Callable[[], Floats]  # a call puts off a copy that may never be needed
+    # Gives rows of the design's columns and then the response, each less its `shift`. With an
+    # intercept a shift changes no fit, and it keeps a large mean from swamping the variation.
+    read: Callable[[slice], Floats]
     shift: Floats
     scope: Scope
     family: Family
@@ -36,23 +37,34 @@ class Problem:
 
     @classmethod
     def of(
-        cls, matrix: Floats, scope: Scope, family: Family, y: Floats, offset: Floats | None
+        cls,
+        design: Callable[[slice], Floats],
+        scope: Scope,
+        family: Family,
+        y: Floats,
+        offset: Floats | None,
     ) -> Problem:
-        """`matrix` has a spare last column, and is changed in place."""
-        matrix[:, -1] = y - offset if family.is_linear and offset is not None else y
-        shift = np.zeros(matrix.shape[1])
+        """`design` builds the given rows afresh, with a spare last column."""
+        target = y - offset if family.is_linear and offset is not None else y
+        shift = np.zeros(scope.width + 1)
+
+        def read(rows: slice) -> Floats:
+            block = design(rows)
+            block[:, -1] = target[rows]
+            block -= shift
+            return block
+
         if scope.intercept:  # a median, so that one wild value cannot drag the shift along
-            sample = np.sort(matrix[:: max(1, len(y) // 31), 1:], axis=0)
-            shift[1:] = sample[len(sample) // 2]
-            matrix -= shift
-        return cls(matrix, shift, scope, family, y, offset=offset)
+            sample = np.sort(read(slice(None, None, max(1, len(y) // 31))), axis=0)
+            shift[1:] = sample[len(sample) // 2, 1:]
+        return cls(read, shift, scope, family, y, offset=offset)
 
     def __len__(self) -> int:
         return len(self.y)
 
     @cached_property
     def matrix(self) -> Floats:
-        return self.columns() if callable(self.columns) else self.columns
+        return self.read(slice(None))
 
     @property
     def x(self) -> Floats:
@@ -67,7 +79,10 @@ class Problem:
         """A few rows that pose the same weighted least-squares problems."""
         if self.stand_in is not None:
             return reduced(self.stand_in)
-        return reduced(self.matrix, self.weights)
+        shape = len(self), len(self.shift)
+        if "matrix" in vars(self) or math.prod(shape) <= BLOCK_VALUES:
+            return reduced(self.matrix, self.weights)
+        return reduced_in_blocks(self.read, shape, self.weights)
 
     @cached_property
     def norms(self) -> Floats:
@@ -126,7 +141,7 @@ class Problem:
             return None if values is None else values[chosen]
 
         return Problem(
-            lambda: self.matrix.T.take(chosen, axis=1).T,
+            lambda rows: self.matrix.T.take(chosen[rows], axis=1).T,
             self.shift,
             self.scope,
             self.family,

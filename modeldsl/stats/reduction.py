@@ -6,7 +6,8 @@ but square the condition number. When that would cost digits, a QR factor is tak
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.linalg import lapack
@@ -15,35 +16,42 @@ from modeldsl.columns import Floats
 from modeldsl.errors import ScriptError
 
 _LEAST_RCOND = 1e-6  # leaves about eleven digits, and scores tie at ten
-_BLOCK_VALUES = 1 << 18
+BLOCK_VALUES = 1 << 20
 
 
 def reduced(matrix: Floats, weights: Floats | None = None) -> Floats:
     """An upper triangle, or trapezoid if there are fewer rows than columns."""
-    if len(matrix) > matrix.shape[1]:
-        blocks = [matrix] if weights is None else _blocks(matrix, weights)
-        triangle = _cholesky(sum(block.T @ block for block in blocks))  # type: ignore[arg-type]
+    return reduced_in_blocks(matrix.__getitem__, matrix.shape, weights)
+
+
+def reduced_in_blocks(
+    read: Callable[[slice], Floats], shape: tuple[int, ...], weights: Floats | None
+) -> Floats:
+    """The same, for a matrix that is never whole in memory."""
+    length, width = shape
+    size = max(BLOCK_VALUES // width, 8 * width)
+
+    def blocks() -> Iterator[Floats]:
+        for start in range(0, length, size):
+            rows = slice(start, start + size)
+            yield read(rows) if weights is None else read(rows) * np.sqrt(weights[rows, None])
+
+    if length > width:
+        triangle = _cholesky(functools.reduce(np.add, (block.T @ block for block in blocks())))
         if triangle is not None:
             return triangle
-    triangle = np.empty((0, matrix.shape[1]))
-    for block in _blocks(matrix, weights):
-        stack = np.empty((len(triangle) + len(block), matrix.shape[1]), order="F")
+    triangle = np.empty((0, width))
+    for block in blocks():
+        stack = np.empty((len(triangle) + len(block), width), order="F")
         np.concatenate([triangle, block], out=stack)
         factored = lapack.dgeqrt(min(32, *stack.shape), stack, overwrite_a=True)[0]
-        triangle = np.triu(factored[: matrix.shape[1]])
+        triangle = np.triu(factored[:width])
     if not np.isfinite(triangle).all():
         raise ScriptError(
             "The model's columns hold numbers too large to work with.",
             "Rescale them with `let`, or use a logarithm.",
         )
     return triangle
-
-
-def _blocks(matrix: Floats, weights: Floats | None) -> Iterator[Floats]:
-    size = max(_BLOCK_VALUES // matrix.shape[1], 8 * matrix.shape[1])
-    for start in range(0, len(matrix), size):
-        rows = slice(start, start + size)
-        yield matrix[rows] if weights is None else matrix[rows] * np.sqrt(weights[rows, None])
 
 
 def _cholesky(gram: Floats) -> Floats | None:

@@ -8,24 +8,22 @@ parsed by Python's csv module, which can also name the line at fault.
 from __future__ import annotations
 
 import csv
+import gzip
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, cast
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from modeldsl import phrasing
-from modeldsl.columns import Column
 from modeldsl.data.files import separators
 from modeldsl.data.files.decoding import decoded
 from modeldsl.data.files.grid import Grid, Options, text_cells
 from modeldsl.data.files.header import filled, is_number_like
 from modeldsl.data.files.layout import Layout
+from modeldsl.data.files.rectangles import Irregular, Rectangle
 from modeldsl.errors import ScriptError
 from modeldsl.results import Notes
 
@@ -37,14 +35,10 @@ _DECIMAL = {
 }
 
 
-class _Irregular(Exception):
-    """Arrow would misread this file."""
-
-
 def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> Grid:
     try:
         return _read_regular(path, source, options, notes)
-    except (_Irregular, UnicodeDecodeError, pa.ArrowInvalid, csv.Error):
+    except (Irregular, UnicodeDecodeError, pa.ArrowInvalid, csv.Error):
         with _opened(path) as stream:
             text, encoding = decoded(stream.read(), source, options.encoding)
     try:
@@ -57,10 +51,10 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
     return replace(grid, assumed=[f"{encoding} text"] * (encoding != "UTF-8") + grid.assumed)
 
 
-def _opened(path: Path) -> Any:
+def _opened(path: Path) -> IO[bytes]:
     with path.open("rb") as file:
         is_gzip = file.read(2) == b"\x1f\x8b"
-    return pa.input_stream(str(path), compression="gzip" if is_gzip else None)
+    return cast(IO[bytes], gzip.open(path)) if is_gzip else path.open("rb")
 
 
 def _prepared(text: str, source: str, options: Options) -> tuple[str, str]:
@@ -89,34 +83,27 @@ def _read_regular(path: Path, source: str, options: Options, notes: Notes) -> Gr
     if len(head) == _HEAD_BYTES:
         head = head.rpartition(b"\n")[0]
     if options.encoding or b"\0" in head or not head:
-        raise _Irregular
+        raise Irregular
     text, separator = _prepared(head.decode("utf-8-sig"), source, options)
     first = separators.first_rows(text, separator)
     if len(first) < 2 or f'{separator} "' in text or not separator.isascii():
-        raise _Irregular
+        raise Irregular
     layout = Layout.of([row for *_, row in first], source, options.skip is not None)
     body = [row for *_, row in first[layout.start :]]
     if not body or {len(row) for row in body} != {len(layout.names)} or separator == " ":
-        raise _Irregular
+        raise Irregular
 
-    def parse(numeric: Sequence[int], decimal: str) -> list[Any]:
-        names = [str(place) for place in range(len(layout.names))]
-        types = dict.fromkeys(names, pa.string()) | {str(place): pa.float64() for place in numeric}
-        with _opened(path) as stream:
-            return pyarrow.csv.read_csv(
-                stream,
-                pyarrow.csv.ReadOptions(column_names=names, skip_rows=first[layout.start][0] - 1),
-                pyarrow.csv.ParseOptions(delimiter=separator),
-                pyarrow.csv.ConvertOptions(
-                    column_types=types, null_values=options.number_gaps, decimal_point=decimal
-                ),
-            ).columns
-
+    likely_rows = 1.2 * path.stat().st_size * (head.count(b"\n") + 1) / len(head)
+    rectangle = Rectangle(
+        separator, len(layout.names), first[layout.start][0] - 1, int(likely_rows)
+    )
     decimal, numeric = _decimal_columns(body, options)
     try:
-        cells = _as_cells(parse(numeric, decimal))
-    except (pa.ArrowInvalid, _Irregular):  # further down, a word or a blank row among the decimals
-        numeric, cells = [], _as_cells(_without_blank_rows(parse([], decimal)))
+        with _opened(path) as file:
+            cells = rectangle.parse(file, numeric, decimal, options.number_gaps)
+    except (pa.ArrowInvalid, Irregular):  # further down, a word or a blank row among the decimals
+        with _opened(path) as file:
+            cells = rectangle.parse(file, numeric := [], decimal, ())
     layout.report(source, notes)
     assumed = _assumed(separator, layout, options)
     return Grid(layout.names, cells, separator, decimal if numeric else None, assumed=assumed)
@@ -130,40 +117,6 @@ def _decimal_columns(rows: Sequence[Sequence[str]], options: Options) -> tuple[s
         if found := [i for i, cells in enumerate(columns) if any(map(pattern.fullmatch, cells))]:
             return mark, found
     return ".", []
-
-
-def _blank_rows(columns: Sequence[Any]) -> Any:
-    blank = None
-    for cells in columns:
-        is_text = pa.types.is_string(cells.type)
-        empty = pc.equal(pc.ascii_trim_whitespace(cells), "") if is_text else cells.is_null()
-        blank = empty if blank is None else pc.and_(blank, empty)
-        if not pc.any(blank).as_py():
-            return None
-    return blank
-
-
-def _without_blank_rows(columns: list[Any]) -> list[Any]:
-    blank = _blank_rows(columns)
-    return columns if blank is None else [cells.filter(pc.invert(blank)) for cells in columns]
-
-
-def _as_cells(columns: list[Any]) -> list[Any]:
-    if _blank_rows(columns) is not None:
-        raise _Irregular
-    for place, cells in enumerate(columns):
-        if not pa.types.is_string(cells.type):
-            columns[place] = Column(
-                np.concatenate([chunk.to_numpy(False) for chunk in cells.chunks])
-            )
-        elif any(_has_line_break(chunk) for chunk in cells.chunks):  # perhaps an unclosed quote
-            raise _Irregular
-    return columns
-
-
-def _has_line_break(chunk: Any) -> bool:
-    text = np.frombuffer(chunk.buffers()[2] or b"", np.uint8)
-    return bool(((text == 10) | (text == 13)).any())
 
 
 def _read_irregular(text: str, source: str, options: Options, notes: Notes) -> Grid:
