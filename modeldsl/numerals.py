@@ -44,8 +44,11 @@ class Numerals:
         import pyarrow.compute as pc
 
         text = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
-        percent = _mask(pc.ends_with(text, "%"))
+        percent = np.zeros(len(text), bool)
         if pc.any(pc.match_substring_regex(text, r"[^-+0-9.,]")).as_py():
+            is_wide = pc.match_substring_regex(text, r"^[\x{ff01}-\x{ff5e}]+$")  # as in １２．５
+            text = pc.if_else(is_wide, pc.utf8_normalize(text, "NFKC"), text)
+            percent = _mask(pc.ends_with(text, "%"))
             text = pc.replace_substring_regex(text, "^[−–]", "-")
             text = pc.replace_substring_regex(text, _DECORATION, r"\1")
             text = pc.replace_substring_regex(text, r"^\(([^-+]+)\)$", r"-\1")

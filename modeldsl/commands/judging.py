@@ -49,7 +49,8 @@ def model_and_metrics(
 def metrics_view(rows: Mapping[str, pd.DataFrame], title: str) -> Table:
     table = pd.concat(rows.values(), ignore_index=True)
     table.insert(0, "", list(rows))
-    return Table(table, title, METRIC_HEADINGS)
+    has_two_scales = any(" median " in name for name in rows)
+    return Table(table, title, METRIC_HEADINGS, by_row=has_two_scales)
 
 
 def confusion_table(model: Model, scored: Scored) -> pd.DataFrame:

@@ -35,6 +35,12 @@ def column_suggestion(name: str, columns: Collection[str]) -> str:
     return f"The columns are {phrasing.listing(map(written_name, columns), 20)}."
 
 
+def typeable(name: str) -> str:
+    """A spelling that finds the column, without backticks where `_` for a space will do."""
+    joined = re.sub(r"[ -]", "_", name)
+    return joined if written_name(joined) == joined else written_name(name)
+
+
 def unused_name(name: str, taken: Collection[str]) -> str:
     candidate, suffix = name, 1
     while candidate in taken:

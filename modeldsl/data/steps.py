@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from modeldsl.columns import Column, Positions
+from modeldsl.data.lookalikes import lookalike_doubt
 from modeldsl.data.names import folded
 from modeldsl.errors import ScriptError
 from modeldsl.expressions.evaluator import Constants, Evaluator, inputs_of
@@ -69,7 +70,15 @@ class Let(Step):
         return bool(self.constants)
 
     def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
-        return Evaluator(columns, rows, self.constants, notes).evaluate(self.expression)
+        made = Evaluator(columns, rows, self.constants, notes).evaluate(self.expression)
+        doubts = {doubt.about for name in self.inputs if (doubt := columns[name].doubt)}
+        if doubts == {"case"} and made.levels and not made.is_truth and not self._makes_a_factor:
+            return replace(made, doubt=lookalike_doubt(self.target, made, rows))  # perhaps merged
+        return made
+
+    @property
+    def _makes_a_factor(self) -> bool:
+        return getattr(self.expression, "function", "") == "factor"
 
     def __str__(self) -> str:
         return f"let {written_name(self.target)} = {written(self.expression)}"

@@ -7,6 +7,7 @@ import numpy as np
 from modeldsl import phrasing
 from modeldsl.columns import Column, Mask
 from modeldsl.data.dataset import Dataset
+from modeldsl.data.names import typeable
 from modeldsl.errors import ScriptError
 from modeldsl.expressions import coercion
 from modeldsl.expressions.evaluator import inputs_of
@@ -76,7 +77,7 @@ def _report_gaps(data: Dataset, names: list[str], left: int, notes: Notes) -> No
         raise ScriptError(
             f"Only {left:,} of {len(data):,} rows are complete, because of the gaps in {counts}.",
             "Leave those columns out or `fill` them"
-            + f", or accept the loss with `drop missing {written_name(worst[0])}`" * bool(left)
+            + f", or accept the loss with `drop missing {typeable(worst[0])}`" * bool(left)
             + '. If NA is a level in this file, add `missing ""` to `load`.',
         )
     notes.warn(f"Left out {len(data) - left:,} of {len(data):,} rows, for the gaps in {counts}.")

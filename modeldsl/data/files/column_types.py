@@ -17,8 +17,9 @@ from modeldsl.columns import TRUTH_LEVELS, Column, Doubt, Mask, as_float
 from modeldsl.data.files import dates
 from modeldsl.data.files.grid import Cells, Grid, Options
 from modeldsl.data.files.header import unguarded
+from modeldsl.data.lookalikes import lookalike_doubt
+from modeldsl.data.names import typeable
 from modeldsl.numerals import Numerals
-from modeldsl.syntax.printing import written_name
 
 _SAMPLE = 500
 
@@ -125,7 +126,7 @@ class _Text:
         return Column(values[self.codes], percent=percent)
 
     def _number_doubt(self, decimal: str, is_known: bool, separator: str | None) -> Doubt | None:
-        name, numerals = written_name(self.name), self.numerals
+        name, numerals = typeable(self.name), self.numerals
         either = f"`let {name} = number({name})`"
         as_category = f"`factor {name}` makes it a category"
         # A point is a decimal point, except where semicolons suggest a continental spreadsheet.
@@ -190,7 +191,9 @@ class _Text:
 
     def _levels(self, gaps: Sequence[str]) -> Column:
         labels = [
-            None if text in gaps else unguarded(unicodedata.normalize("NFC", text))
+            None
+            if text in gaps
+            else unguarded(unicodedata.normalize("NFC", text).replace("\xa0", " "))
             for text in self.distinct.to_pylist()
         ]
         return Column.of_text(self.codes, labels)
@@ -201,22 +204,6 @@ class _Text:
         lowered = [level.lower() for level in levels]
         if set(lowered) <= set(TRUTH_LEVELS):
             return replace(column, levels=tuple(lowered)).with_levels(TRUTH_LEVELS)
-        if len(set(lowered)) == len(levels):
-            return column
-        first_with: dict[str, int] = {}
-        pair = next(
-            (first_with[text], code)
-            for code, text in enumerate(lowered)
-            if first_with.setdefault(text, code) != code
+        return replace(
+            column, doubt=lookalike_doubt(self.name, column, np.arange(1, len(column) + 1))
         )
-        one, other = (
-            f"{phrasing.quoted(levels[code])} (row {np.argmax(column.values == code) + 1})"
-            for code in pair
-        )
-        name = written_name(self.name)
-        doubt = Doubt(
-            "case",
-            f"`{self.name}` has levels that differ only in case: {one} and {other}.",
-            f"`let {name} = lower({name})` merges them; `factor {name}` keeps them apart.",
-        )
-        return replace(column, doubt=doubt)

@@ -20,6 +20,12 @@ def decoded(raw: bytes, source: str, encoding: str | None = None) -> tuple[str, 
     from charset_normalizer import from_bytes
 
     match = from_bytes(raw, cp_isolation=[*_ENCODINGS, "cp1252"], threshold=1.0).best()
+    if match and 0 < str(match).count("\0") < len(raw) / 100:
+        line = str(match).partition("\0")[0].count("\n") + 1
+        raise ScriptError(
+            f"Line {line} of {source} holds a NUL character, which text never does.",
+            "The file is probably damaged. Export it again.",
+        )
     if match is None or "\0" in str(match):
         raise ScriptError(
             f"{source} is not text in UTF-8, UTF-16 or Windows-1252.",

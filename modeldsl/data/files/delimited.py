@@ -1,7 +1,7 @@
 """Reads delimited text.
 
 The first rows show the layout. Arrow then parses the file on all cores, straight into numbers
-where those rows held decimals. Arrow takes only UTF-8 with rows of one length; any other file is
+where those rows held them. Arrow takes only UTF-8 with rows of one length; any other file is
 parsed by Python's csv module, which can also name the line at fault.
 """
 
@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, cast
 
+import numpy as np
 import pyarrow as pa
 
 from modeldsl import phrasing
@@ -23,12 +24,13 @@ from modeldsl.data.files.decoding import decoded
 from modeldsl.data.files.grid import Grid, Options, text_cells
 from modeldsl.data.files.header import filled, is_number_like
 from modeldsl.data.files.layout import Layout
-from modeldsl.data.files.rectangles import Irregular, Rectangle
+from modeldsl.data.files.rectangles import Irregular, Rectangle, has_padded_number
 from modeldsl.errors import ScriptError
 from modeldsl.results import Notes
 
 _HEAD_BYTES = 1 << 20
 _END = "\x00end"
+_WHOLE = re.compile(r"-?[0-9]{1,18}|NA|")
 _DECIMAL = {
     mark: re.compile(rf"-?(?![1-9]\d{{0,2}}[{mark}]\d{{3}}$)\d*[{mark}]\d+(?:[eE][-+]?\d+)?")
     for mark in ".,"
@@ -97,16 +99,22 @@ def _read_regular(path: Path, source: str, options: Options, notes: Notes) -> Gr
     rectangle = Rectangle(
         separator, len(layout.names), first[layout.start][0] - 1, int(likely_rows)
     )
-    decimal, numeric = _decimal_columns(body, options)
+    decimal, fractional = _decimal_columns(body, options)
+    whole = [] if has_padded_number(head, separator) else _whole_columns(body)
+    numeric: dict[int, type] = dict.fromkeys(whole, np.int64) | dict.fromkeys(
+        fractional, np.float64
+    )
+    seen = {"", "NA", *(cell for row in body for cell in row)}  # each further mark slows parsing
+    gaps = [gap for gap in options.number_gaps if gap in seen]
     try:
         with _opened(path) as file:
-            cells = rectangle.parse(file, numeric, decimal, options.number_gaps)
-    except (pa.ArrowInvalid, Irregular):  # further down, a word or a blank row among the decimals
+            cells = rectangle.parse(file, numeric, decimal, gaps)
+    except (pa.ArrowInvalid, Irregular):  # further down, the numbers are not all plain
         with _opened(path) as file:
-            cells = rectangle.parse(file, numeric := [], decimal, ())
+            cells, fractional = rectangle.parse(file, {}, decimal, ()), []
     layout.report(source, notes)
     assumed = _assumed(separator, layout, options)
-    return Grid(layout.names, cells, separator, decimal if numeric else None, assumed=assumed)
+    return Grid(layout.names, cells, separator, decimal if fractional else None, assumed=assumed)
 
 
 def _decimal_columns(rows: Sequence[Sequence[str]], options: Options) -> tuple[str, list[int]]:
@@ -117,6 +125,11 @@ def _decimal_columns(rows: Sequence[Sequence[str]], options: Options) -> tuple[s
         if found := [i for i, cells in enumerate(columns) if any(map(pattern.fullmatch, cells))]:
             return mark, found
     return ".", []
+
+
+def _whole_columns(rows: Sequence[Sequence[str]]) -> list[int]:
+    columns = enumerate(zip(*rows))
+    return [i for i, cells in columns if any(cells) and all(map(_WHOLE.fullmatch, cells))]
 
 
 def _read_irregular(text: str, source: str, options: Options, notes: Notes) -> Grid:

@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from modeldsl.columns import Doubt
-from modeldsl.data.names import unused_name
-from modeldsl.syntax.printing import written_name
+from modeldsl.data.names import typeable, unused_name
 
 Row = Sequence[str]
 
@@ -97,6 +96,6 @@ def usable_names(names: Sequence[str], places: Sequence[int]) -> dict[str, Doubt
         usable[own] = Doubt(
             "name",
             f"Column {place} of the file {fault}; for now it is called `{own}`.",
-            f"Name it with `rename {written_name(own)} to NAME`, or `drop` it.",
+            f"Name it with `rename {typeable(own)} to NAME`, or `drop` it.",
         )
     return usable

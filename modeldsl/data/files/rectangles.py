@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -15,7 +17,8 @@ from modeldsl.columns import Column
 from modeldsl.data.files.grid import Cells
 
 # A piece at a time, so that memory holds the finished columns and little else.
-_PIECE_BYTES = 1 << 24
+_PIECE_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 19  # what stays in the processor's cache
 
 
 class Irregular(Exception):
@@ -30,30 +33,33 @@ class Rectangle:
     likely_rows: int
 
     def parse(
-        self, file: IO[bytes], numeric: Sequence[int], decimal: str, gaps: Sequence[str]
+        self, file: IO[bytes], numeric: Mapping[int, type], decimal: str, gaps: Sequence[str]
     ) -> list[Cells]:
-        """The `numeric` columns become numbers, and the others stay text."""
+        """The `numeric` columns must hold ints or floats throughout. The others stay text."""
         names = [str(place) for place in range(self.width)]
-        types = dict.fromkeys(names, pa.string()) | {str(place): pa.float64() for place in numeric}
-        reading = pyarrow.csv.ReadOptions(
-            column_names=names, skip_rows=self.skipped_lines, block_size=_PIECE_BYTES // 8
-        )
+        types = dict.fromkeys(names, pa.string())
+        types |= {str(place): pa.from_numpy_dtype(kind) for place, kind in numeric.items()}
         parsing = pyarrow.csv.ParseOptions(delimiter=self.separator)
         converting = pyarrow.csv.ConvertOptions(
             column_types=types, null_values=gaps, decimal_point=decimal
         )
-        numbers = {place: np.empty(self.likely_rows) for place in numeric}
-        texts: dict[int, list[Any]] = {p: [] for p in range(self.width) if p not in numbers}
-        length = 0
-        while piece := file.read(_PIECE_BYTES):
-            table = pyarrow.csv.read_csv(
-                pa.py_buffer(piece + file.readline()), reading, parsing, converting
-            )
-            reading.skip_rows = 0
+
+        def table_of(piece: bytes, is_first: bool) -> Any:
+            if np.int64 in numeric.values() and has_padded_number(piece, self.separator):
+                raise Irregular
+            skipped = self.skipped_lines * is_first
+            reading = pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, skip_rows=skipped, column_names=names)
+            table = pyarrow.csv.read_csv(pa.py_buffer(piece), reading, parsing, converting)
             if (blank := _blank_rows(table)) is not None:
                 if numeric:  # as numbers, a row of NA looks the same as a blank one
                     raise Irregular
                 table = table.filter(pc.invert(blank))
+            return table.combine_chunks()
+
+        numbers = {place: np.empty(self.likely_rows) for place in numeric}
+        texts: dict[int, list[Any]] = {p: [] for p in range(self.width) if p not in numbers}
+        length = 0
+        for table in _in_pieces(file, table_of):
             start, length = length, length + len(table)
             for place, values in numbers.items():
                 if length > len(values):
@@ -69,6 +75,30 @@ class Rectangle:
             else pa.chunked_array(texts[place], pa.string())
             for place in range(self.width)
         ]
+
+
+def _in_pieces(file: IO[bytes], parse: Callable[[bytes, bool], Any]) -> Iterator[Any]:
+    """Parse runs of whole lines side by side, and yield the outcomes in order."""
+    with ThreadPoolExecutor(cores := pa.cpu_count()) as pool:
+        running: deque[Future[Any]] = deque()
+        while piece := file.read(_PIECE_BYTES):
+            running.append(pool.submit(parse, piece + file.readline(), not running))
+            if len(running) > cores + 1:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+
+def has_padded_number(text: bytes, separator: str) -> bool:
+    """Whether a cell starts like 007 or 0x7, which Arrow would take for a plain integer."""
+    codes = np.frombuffer(text, np.uint8)
+    for start in range(0, len(codes), 1 << 18):
+        part = codes[start : start + (1 << 18) + 2]
+        before, after = part[:-2], part[2:]
+        opens = (before == ord(separator)) | (before <= ord('"'))
+        continues = (after >= ord("0")) & (after != ord(separator))
+        if (opens & (part[1:-1] == ord("0")) & continues).any():
+            return True
+    return codes[:1].tobytes() == b"0" and codes[1:2].tobytes().isalnum()
 
 
 def _blank_rows(table: Any) -> Any:

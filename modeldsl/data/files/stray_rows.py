@@ -125,9 +125,10 @@ def _measure(column: Column) -> Floats | None:
 
 
 def _is_sum(total: float, parts: Floats) -> bool:
-    if not total or not np.isfinite(total) or abs(total) < np.abs(parts[:50]).min(initial=np.inf):
+    if not total or not np.isfinite(total):
         return False
-    return bool(np.isclose(np.nansum(parts), total, 1e-4, 0)) and np.count_nonzero(parts) > 1
+    whole = np.nansum(parts) if np.isnan(plain := parts.sum()) else plain
+    return bool(abs(whole - total) <= 1e-4 * abs(total)) and np.count_nonzero(parts) > 1
 
 
 def _is_prose(text: str) -> bool:
