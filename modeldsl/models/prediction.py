@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -125,16 +126,9 @@ def _warn_of_broken_ties(prediction: Prediction, notes: Notes) -> None:
     model = prediction.model
     if model.fit.root is None or model.fit.estimated.all():
         return
-    problem = model.sample.problem()
-    basis = problem.basis(problem.scope.everything())
-    scaled = (prediction.design - problem.shift[:-1]) / problem.norms[:-1]
-    recipe = basis.inverse @ basis.work[: basis.rank, basis.aliased]
-    gaps = np.abs(scaled[:, basis.aliased] - scaled[:, basis.kept] @ recipe)
-    broken = gaps > 1e-7 * (np.abs(scaled[:, basis.kept]) @ np.abs(recipe) + len(problem) ** -0.5)
+    broken = model.sample.problem().departures(prediction.design - model.fit.shift[:-1])
     if broken.any():
-        names = [
-            model.sample.design.names[c] for c, bad in zip(basis.aliased, broken.any(0)) if bad
-        ]
+        names = itertools.compress(model.sample.design.names, broken.any(axis=0))
         rows = prediction.data.rows[prediction.known][broken.any(axis=1)]
         notes.warn(
             f"The predictions for {phrasing.rows(rows)} ignore {phrasing.listing(names)}, which the "

@@ -76,7 +76,7 @@ def residual_plots(model: Model) -> Figure:
 
 def coefficient_plot(model: Model, table: pd.DataFrame, level: float) -> Figure:
     table = table[model.fit.estimated]
-    table = table.iloc[model.formula.intercept :] if len(table) > 1 else table
+    table = table.iloc[int(model.formula.intercept) :] if len(table) > 1 else table
     title = _title(model)
     if table.empty:
         raise ScriptError(f"{model.name} has no coefficients to draw.", "Fit a model with terms.")

@@ -109,12 +109,17 @@ class CrossValidated(HeldOut):
     """Runs an in-sample scorer on each fold's training rows, and pools the held-out deviance."""
 
     def __init__(self, problem: Problem, model: Mask, folds: Positions) -> None:
-        super().__init__(in_sample_scorer(problem, model), predictable(problem.cells, folds))
-        self._folds = [
-            (in_sample_scorer(fold.training, model, with_coefficients=True), fold.test)
-            for fold in each_fold(problem, folds, self.scored)
-            if len(fold.test)
-        ]
+        scored, self._folds = predictable(problem.cells, folds), []
+        for fold in each_fold(problem, folds, scored.copy()):
+            test = fold.test
+            if problem.scope.width < len(fold.training):
+                # Otherwise a row's prediction would hang on which redundant column gave way.
+                unknown = fold.training.departures(test.x).any(axis=1)
+                scored[fold.positions[unknown]] = False
+                test = test.take(np.flatnonzero(~unknown)) if unknown.any() else test
+            if len(test):
+                self._folds.append((in_sample_scorer(fold.training, model, True), test))
+        super().__init__(in_sample_scorer(problem, model), scored)
 
     def reset(self, model: Mask) -> None:
         for scorer in (self.whole, *(scorer for scorer, _ in self._folds)):

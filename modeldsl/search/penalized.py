@@ -17,7 +17,7 @@ from modeldsl.stats.problem import Problem
 from modeldsl.stats.reduction import reduced
 
 _GRID_SIZE = 100
-_LOOSE, _TIGHT = 1e-8, 1e-12  # the solver's tolerance along a path, and for the reported fit
+_LOOSE, _TIGHT = 1e-10, 1e-13  # the solver's tolerance along a path, and for the reported fit
 _CERTAINTY = np.log(1e5 - 1)  # as in glmnet, held-out probabilities stay 1e-5 from 0 and 1
 
 

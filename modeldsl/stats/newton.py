@@ -51,7 +51,7 @@ class Likelihood:
         return values if self.weights is None else values * self.weights[rows]
 
     def _row_blocks(self, coefficients: Floats) -> list[slice]:
-        size = max(256, _CACHED_VALUES // (len(coefficients) if coefficients.ndim > 1 else 1))
+        size = max(256, _CACHED_VALUES // max(len(np.atleast_2d(coefficients)), 1))
         return [slice(start, start + size) for start in range(0, len(self.y), size)]
 
     def deviance(self, coefficients: Floats) -> Any:

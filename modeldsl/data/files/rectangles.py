@@ -48,7 +48,9 @@ class Rectangle:
             if np.int64 in numeric.values() and has_padded_number(piece, self.separator):
                 raise Irregular
             skipped = self.skipped_lines * is_first
-            reading = pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, skip_rows=skipped, column_names=names)
+            reading = pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=_BLOCK_BYTES, skip_rows=skipped, column_names=names
+            )
             table = pyarrow.csv.read_csv(pa.py_buffer(piece), reading, parsing, converting)
             if (blank := _blank_rows(table)) is not None:
                 if numeric:  # as numbers, a row of NA looks the same as a blank one

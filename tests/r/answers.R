@@ -1,0 +1,96 @@
+# Regenerates answers.json, from this folder and with modeldsl on the PATH: Rscript answers.R
+# It needs Debian's r-base-core and r-cran-{car,glmnet,jsonlite,lmtest,sandwich}.
+suppressMessages(for (p in c("car", "glmnet", "jsonlite", "lmtest", "sandwich", "splines")) library(p, character.only = TRUE))
+
+example <- function(name) {
+  path <- tempfile(fileext = ".csv")
+  system2("modeldsl", c("-e", shQuote(sprintf("load example %s; save data to %s", name, path))), stdout = FALSE)
+  read.csv(path, stringsAsFactors = TRUE)
+}
+tips <- example("tips"); fresh <- example("tips_test"); diabetes <- example("diabetes"); votes <- example("anes96")
+
+answers <- list()
+# The table of the script's last statement must have these columns.
+answer <- function(script, table, ..., tolerance = 1e-7) {
+  columns <- lapply(list(...), function(values) I(unname(as.numeric(values))))
+  answers[[length(answers) + 1]] <<- list(script = script, table = table, tolerance = tolerance, columns = columns)
+}
+on_tips <- function(...) paste("load example tips", ..., sep = "; ")
+model <- function(script, m) {
+  estimated <- !is.na(coef(m))
+  errors <- replace(coef(m), estimated, coef(summary(m))[, 2])
+  answer(script, "coefficients", estimate = coef(m), std_error = errors, tolerance = 1e-6)
+  answer(script, "model", n = nobs(m), deviance = deviance(m), df_residual = df.residual(m), aic = AIC(m), bic = BIC(m))
+}
+tight <- glm.control(1e-13, 100)
+
+for (f in c("tip ~ bill * meal + alcohol:payment", "tip ~ bill:meal + poly(party, 3)", "tip ~ 0 + meal + bill",
+            "tip ~ (meal + day + bill)^3", "tip ~ 0 + meal:day", "log(tip) ~ scale(bill) + factor(party) + I(bill > 30)",
+            "tip ~ bill + offset(party)", "tip ~ meal:day:bill + meal", "tip ~ poly(bill, 2):meal + party:gift_card"))
+  model(on_tips(paste("fit", f)), lm(as.formula(f), tips))
+model(on_tips("fit tip ~ spline(bill, 5)"), lm(tip ~ ns(bill, df = 5), tips))
+model(on_tips("factor party ordered", "fit tip ~ party * alcohol"), lm(tip ~ ordered(party) * alcohol, tips))
+answer(on_tips("fit tip ~ spline(bill, 4) + poly(party, 2)", "predict at bill = (1, 30, 500), party = 9"), "predictions",
+       prediction = predict(lm(tip ~ ns(bill, df = 4) + poly(party, 2), tips), data.frame(bill = c(1, 30, 500), party = 9)))
+gappy <- transform(tips, tip = ifelse(party == 1, NA, tip))
+model(on_tips('let tip = if(party == 1, number("gap"), tip)', "fit tip ~ scale(party) + poly(bill, 2)"),
+      lm(tip ~ scale(party) + poly(bill, 2), gappy))
+
+weighted <- lm(tip ~ bill * meal + alcohol, tips, weights = party)
+script <- on_tips("fit tip ~ bill * meal + alcohol weights party")
+model(script, weighted)
+answer(script, "model", r2 = summary(weighted)$r.squared, adjr2 = summary(weighted)$adj.r.squared, f = summary(weighted)$fstatistic[1])
+then <- function(statement) paste(script, statement, sep = "; ")
+answer(then("residuals"), "residuals", residual = resid(weighted), std_residual = rstandard(weighted),
+       leverage = hatvalues(weighted), cooks = cooks.distance(weighted), sigma_without = influence(weighted)$sigma)
+answer(then("summary robust"), "coefficients", std_error = sqrt(diag(vcovHC(weighted, "HC3"))))
+answer(then("anova"), "anova", change = anova(weighted)$`Sum Sq`, p_value = anova(weighted)$`Pr(>F)`)
+answer(then("anova type 2"), "anova", change = Anova(weighted)$`Sum Sq`, statistic = Anova(weighted)$`F value`)
+answer(then("diagnose"), "vif", gvif = suppressMessages(vif(weighted))[, 1])
+bands <- predict(weighted, fresh, interval = "confidence", level = 0.9)
+answer(then("load example tips_test; predict on tips_test interval confidence level 90%"), "predictions", low = bands[, 2], high = bands[, 3])
+plain <- lm(tip ~ bill + meal, tips)
+answer(on_tips("fit tip ~ bill + meal", "diagnose"), "tests",
+       p_value = c(bptest(plain)$p.value, shapiro.test(resid(plain))$p.value, resettest(plain)$p.value), tolerance = 1e-4)
+chain <- anova(lm(tip ~ 1, tips), lm(tip ~ bill, tips), lm(tip ~ poly(bill, 3) + meal, tips))
+answer(on_tips("fit tip ~ poly(bill, 3) + meal", "fit tip ~ 1", "fit tip ~ bill", "anova m1, m2, m3"), "anova",
+       df = chain$Df, statistic = chain$F, p_value = chain$`Pr(>F)`)
+
+logit <- glm(alcohol ~ bill + meal, binomial, tips, weights = party, control = tight)
+script <- on_tips("fit alcohol ~ bill + meal weights party")
+model(script, logit)
+answer(then("residuals"), "residuals", fitted = fitted(logit), residual = resid(logit), std_residual = rstandard(logit),
+       leverage = hatvalues(logit), cooks = cooks.distance(logit), se_fit = predict(logit, type = "response", se.fit = TRUE)$se.fit, tolerance = 1e-6)
+answer(then("summary robust"), "coefficients", std_error = sqrt(diag(vcovHC(logit, "HC3"))), tolerance = 1e-6)
+answer(then("anova"), "anova", change = c(anova(logit)$Deviance[-1], deviance(logit)))
+answer(then("anova type 2"), "anova", p_value = c(Anova(logit)$`Pr(>Chisq)`, NA), tolerance = 1e-6)
+answer(then("diagnose"), "vif", gvif = vif(logit)[, 1], tolerance = 1e-6)
+link <- predict(logit, fresh, se.fit = TRUE)
+answer(then("load example tips_test; predict on tips_test interval confidence"), "predictions",
+       prediction = plogis(link$fit), low = plogis(link$fit - qnorm(0.975) * link$se.fit), tolerance = 1e-6)
+model("load example anes96; let share = TVnews / 7; let days = 7; fit share ~ age + educ weights days family binomial",
+      glm(I(TVnews / 7) ~ age + educ, binomial, votes, weights = rep(7, nrow(votes)), control = tight))
+model(on_tips("fit party ~ meal * alcohol + offset(log(bill)) family poisson"),
+      glm(party ~ meal * alcohol + offset(log(bill)), poisson, tips, control = tight))
+
+stepped <- step(lm(progression ~ .^2, diabetes[c(1:5, 9, 11)]), trace = 0)
+answer("load example diabetes; step both progression ~ (age + sex + bmi + bp + s1 + s5)^2 from full by extractaic", "path", score = stepped$anova$AIC)
+
+# glmnet is given its own grid back: without it, each fold gets another grid and is interpolated.
+lasso <- function(script, x, y, ...) {
+  folds <- seq_along(y) %% 5 + 1
+  grid <- glmnet(x, y, thresh = 1e-14, ...)$lambda
+  cv <- cv.glmnet(x, y, lambda = grid, foldid = folds, thresh = 1e-14, ...)
+  script <- sub(";", "; let fold = round(5 * (row() / 5 - round(row() / 5 - 0.4)));", paste(script, "folds fold"))
+  answer(script, "path", lambda = grid, cv_error = cv$cvm, cv_se = cv$cvsd, nonzero = colSums(abs(as.matrix(cv$glmnet.fit$beta)) > 1e-12), tolerance = 1e-4)
+  for (rule in c("min", "1se"))
+    answer(paste(script, "lambda", rule), "coefficients", estimate = coef(cv, s = paste0("lambda.", rule))[, 1], tolerance = 1e-3)
+}
+lasso("load example diabetes; lasso progression ~ .", as.matrix(diabetes[1:10]), diabetes$progression)
+lasso("load example tips; lasso tip ~ bill + meal + day weights party", model.matrix(~ bill + meal + day, tips)[, -1], tips$tip, weights = tips$party)
+others <- as.matrix(votes[c("popul", "TVnews", "selfLR", "ClinLR", "DoleLR", "PID", "age", "educ", "income")])
+scope <- paste("vote ~", paste(colnames(others), collapse = " + "), "family binomial")
+lasso(paste("load example anes96; lasso", scope), others, votes$vote, family = "binomial")
+lasso(paste("load example anes96; elasticnet", scope, "mix 0.3"), others, votes$vote, family = "binomial", alpha = 0.3)
+
+writeLines(c("[", paste(vapply(answers, toJSON, "", auto_unbox = TRUE, digits = I(11), na = "null"), collapse = ",\n"), "]"), "answers.json")

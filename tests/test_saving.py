@@ -1,0 +1,96 @@
+import csv
+import errno
+import json
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from conftest import failure, last
+
+import modeldsl
+
+AWKWARD = pd.DataFrame(
+    {
+        "x": [-1.5, 1 / 3, np.nan, 1e-300, 0.1 + 0.2, 1.234],
+        "=name": ["=1+1", "+x", "-y", "@z", "'=kept", 'a, "b"\n<script>&_%|'],
+        "when": pd.to_datetime(["2024-03-01 00:00", None, *["2024-01-02 03:04"] * 4]),
+        "truth": [True, False] * 3,
+    },
+    index=list("abcdef"),
+)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet", "json"])
+def test_saved_data_loads_back_equal(suffix):
+    session = modeldsl.Session({"d": AWKWARD})
+    session.run(f"save data to out.{suffix}; load out.{suffix}")
+    pd.testing.assert_frame_equal(session.data("out"), session.data("d"), check_exact=True)
+
+
+def test_a_last_row_that_looks_like_a_total_survives_parquet():
+    frame = pd.DataFrame({"a": [1, 2, 3, 6], "b": [2, 2, 1, 5]})
+    assert last("save data to d.parquet; load d.parquet", d=frame).tables["data"].rows[0] == 4
+
+
+def test_text_is_never_a_formula_or_markup():
+    for suffix in ("csv", "xlsx", "html", "md", "tex"):
+        last(f"save data to out.{suffix}", d=AWKWARD)
+    with Path("out.csv").open(newline="") as file:
+        rows = list(csv.reader(file))
+    assert rows[1][1] == "-1.5"
+    assert not [row[2] for row in rows if row[2][0] in "=+-@"]
+    sheet = openpyxl.load_workbook("out.xlsx").active
+    assert (sheet["B2"].value, sheet["C2"].value) == (-1.5, "=1+1")
+    assert {cell.data_type for cell in sheet["C"]} == {"s"}
+    assert "&lt;script&gt;&amp;" in Path("out.html").read_text(encoding="utf-8")
+    assert r"\<script\>\&\_%\|" in Path("out.md").read_text(encoding="utf-8")
+    assert r"\textgreater{}\&\_\%" in Path("out.tex").read_text(encoding="utf-8")
+
+
+def test_main_and_named_tables():
+    last("load example tips; fit tip ~ bill; plot; save to a.json; save model to b.json")
+    assert [row["term"] for row in json.loads(Path("a.json").read_text())] == [
+        "(Intercept)",
+        "bill",
+    ]
+    assert json.loads(Path("b.json").read_text())[0]["n"] == 130
+    assert "coefficients and model" in failure(
+        "load example tips; fit tip ~ bill; save path to c.csv"
+    )
+
+
+def test_overwrites_only_with_replace():
+    Path("out.csv").write_text("old")
+    assert "`replace`" in failure("save data to out.csv", d=AWKWARD)
+    assert "no folder" in failure("save data to absent/out.csv", d=AWKWARD)
+    assert Path("out.csv").read_text() == "old"
+    last("save data to out.csv replace", d=AWKWARD)
+    assert Path("out.csv").read_text() != "old"
+
+
+@pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
+def test_a_failed_write_leaves_the_old_file_whole(fault, monkeypatch):
+    def fail(descriptor):
+        raise fault
+
+    Path("out.csv").write_text("old")
+    monkeypatch.setattr("os.fsync", fail)
+    with pytest.raises((modeldsl.ScriptError, KeyboardInterrupt)):
+        last("save data to out.csv replace", d=AWKWARD)
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("out.csv", "old")]
+
+
+def test_a_saved_script_runs_from_its_own_folder():
+    Path("scripts").mkdir()
+    session = modeldsl.Session()
+    last("load example tips; save data to my.csv")
+    session.run("load my.csv; fit tip ~ bill +\n  meal  # two lines")
+    with pytest.raises(modeldsl.ScriptError):
+        session.run("fit tip ~ nothing")
+    (wanted,) = session.run("evaluate on my.csv")
+    session.run("save script to scripts/a.mdsl")
+    results = modeldsl.run(Path("scripts/a.mdsl").read_text(), folder="scripts")
+    assert [result.statement for result in results] == ["load", "fit", "evaluate"]
+    assert results[-1].tables["metrics"].equals(wanted.tables["metrics"])
