@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
     Values = NDArray[Any] | Sequence[float]
 
+ACCENT, MUTED = 1, 11  # places in the palette
+
 
 @dataclass(frozen=True)
 class Points:
@@ -93,3 +95,4 @@ class Figure:
     legend: Sequence[str] = ()
     legend_title: str = ""
     shares_axes: bool = False
+    graded: int = 0  # how many of the first colours stand for rising values

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from modeldsl import phrasing
+from modeldsl.formula.design import INTERCEPT
 from modeldsl.models.model import Model
 from modeldsl.models.searches import Account
 from modeldsl.results import Block, Facts, Heading, Table
@@ -28,18 +29,18 @@ def model_view(
     yield Heading(
         f"{model.name}: {f'{model.response.name} ~ {terms}' if has_many else model.formula}"
     )
-    ratio = [] if is_linear else [table.columns[-3]]
-    if is_penalized:
-        shown = table.loc[model.fit.estimated, ["term", "estimate", "standardized", *ratio]]
-    else:
-        shown = table[["term", "estimate", "std_error", "statistic", "p_value"]]
-        shown = shown.join(
-            table[["low", "high"] if is_linear else [*ratio, "ratio_low", "ratio_high"]]
-        )
     low, high = (phrasing.percent((1 + side * level) / 2, 4) for side in (-1, 1))
     headings = {"low": low, "high": high, "ratio_low": low, "ratio_high": high}
-    if len(shown):
-        yield Table(shown, headings=headings | {"statistic": "t" if is_linear else "z"}, most=300)
+    headings["statistic"] = "t" if is_linear else "z"
+    if is_penalized:
+        table, shown = table[model.fit.estimated], ["standardized"]
+    else:
+        shown = ["std_error", "statistic", "p_value", *["low", "high"] * is_linear]
+    if len(table):
+        yield Table(table[["term", "estimate", *shown]], headings=headings, most=300)
+    if not is_linear and len(slopes := table[table.term != INTERCEPT]):
+        ratios = slopes[["term", *table.columns[-3:]]].dropna(axis=1, how="all")
+        yield Table(ratios, headings=headings, most=300, by_row=True)
     facts = {
         "Rows": row.n,
         "R²" if model.is_centred else "Uncentred R²": row.r2,
@@ -102,7 +103,7 @@ def steps_view(model: Model, account: Account, brief: bool) -> Iterator[Block]:
 
 def subsets_view(model: Model, account: Account) -> Iterator[Block]:
     table = account.tables["subsets"]
-    terms = table.formula.str.removeprefix(f"{model.response.name} ~ ")
+    terms = model.right_sides(table.formula)
     shown = pd.DataFrame(
         {"size": table["size"], "score": table.score, "delta": table.delta, "terms": terms}
     )

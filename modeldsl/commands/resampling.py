@@ -148,7 +148,7 @@ def stability(statement: nodes.Stability, workspace: Workspace) -> Result:
             f"Inclusion in {phrasing.count(count, 'resample')}",
             {"chosen": f"In {model.name}"},
         )
-        terms = models.formula.head(5).str.removeprefix(f"{model.response.name} ~ ")
+        terms = model.right_sides(models.formula.head(5))
         yield Table(
             pd.DataFrame({"share": models.share.head(5), "terms": terms}), "Commonest models"
         )

@@ -10,7 +10,7 @@ import numpy as np
 
 from modeldsl.columns import Column, Mask, Positions
 from modeldsl.data.names import column_suggestion, find_column
-from modeldsl.data.steps import Rename, Step
+from modeldsl.data.steps import Let, Rename, Step
 from modeldsl.errors import ScriptError
 from modeldsl.expressions.evaluator import Evaluator
 from modeldsl.results import Notes
@@ -128,6 +128,21 @@ class Dataset:
                 found.append(step)
                 needed = (needed - {step.target}) | set(step.inputs)
         return found[::-1]
+
+    def definition(self, name: str) -> Let | None:
+        """The `let` that made a column from others, if those are all still as they were then."""
+        places = {step.target: place for place, step in enumerate(self.steps)}
+        step = self.steps[places[name]] if name in places else None
+        if not isinstance(step, Let) or not step.inputs:
+            return None
+        stand = (n in self.columns and places.get(n, -1) < places[name] for n in step.inputs)
+        return step if all(stand) else None
+
+    def sources(self, name: str) -> list[str]:
+        """The columns that definitions lead back to."""
+        if not (step := self.definition(name)):
+            return [name]
+        return list(dict.fromkeys(root for each in step.inputs for root in self.sources(each)))
 
     def shared_rows(self, other: Dataset) -> Mask:
         """Which of these rows the other has too."""

@@ -7,7 +7,6 @@ import numpy as np
 from modeldsl import phrasing
 from modeldsl.columns import Column, Mask
 from modeldsl.data.dataset import Dataset
-from modeldsl.data.names import typeable
 from modeldsl.errors import ScriptError
 from modeldsl.expressions import coercion
 from modeldsl.expressions.evaluator import inputs_of
@@ -25,19 +24,19 @@ def usable_rows(formula: Formula, data: Dataset, also: list[str], notes: Notes) 
     usable = data.complete(required_columns(parts))
     evaluator = data.evaluator(notes)
     values = [evaluator.evaluate(part, usable) for part in parts]
-    gappy: dict[str, None] = {}
+    gaps: dict[str, int] = {}
     for part, column in zip(parts, values):
         if column.doubt:
             raise column.doubt.error(part.span)
         if not column.is_full and column.missing.any():
             usable = usable & ~column.missing
-            gappy |= dict.fromkeys(
-                name for name in inputs_of(part) if not data.columns[name].is_full
-            )
+            counts = {written_name(n): data.columns[n].missing.sum() for n in inputs_of(part)}
+            # A function such as `number` can make gaps that no column has.
+            gaps |= {n: c for n, c in counts.items() if c} or {written(part): column.missing.sum()}
     for part, column in zip(parts, values):
         check_finite(part, column, usable, data)
     if not usable.all():
-        _report_gaps(data, list(gappy), int(usable.sum()), notes)
+        _report_gaps(data, gaps, int(usable.sum()), notes)
     for factor, column in zip(formula.factors, values[1:]):
         if factor.basis and column.kind != "category":
             _check_distinct(factor.expression, factor.basis[1], column.take(usable))
@@ -69,15 +68,14 @@ def check_finite(part: ex.Node, column: Column, used: Mask, data: Dataset) -> No
         )
 
 
-def _report_gaps(data: Dataset, names: list[str], left: int, notes: Notes) -> None:
-    gaps = {name: int(data.columns[name].missing.sum()) for name in names}
+def _report_gaps(data: Dataset, gaps: dict[str, int], left: int, notes: Notes) -> None:
     worst = sorted(gaps, key=gaps.__getitem__, reverse=True)
-    counts = phrasing.listing((f"{written_name(name)} ({gaps[name]:,})" for name in worst), 30)
+    counts = phrasing.listing((f"{name} ({gaps[name]:,})" for name in worst), 30)
     if 2 * left < len(data):
         raise ScriptError(
             f"Only {left:,} of {len(data):,} rows are complete, because of the gaps in {counts}.",
             "Leave those columns out or `fill` them"
-            + f", or accept the loss with `drop missing {typeable(worst[0])}`" * bool(left)
+            + ", or accept the loss with `drop missing` and their names" * bool(left)
             + '. If NA is a level in this file, add `missing ""` to `load`.',
         )
     notes.warn(f"Left out {len(data) - left:,} of {len(data):,} rows, for the gaps in {counts}.")

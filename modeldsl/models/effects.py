@@ -6,7 +6,7 @@ import numpy as np
 
 from modeldsl import phrasing
 from modeldsl.models.model import Model
-from modeldsl.stats.families import BINOMIAL, POISSON
+from modeldsl.stats.families import BINOMIAL
 
 
 def figure(value: float) -> str:
@@ -22,27 +22,28 @@ def is_share(model: Model) -> bool:
 def difference(model: Model, change: float) -> str:
     """What a change in the linear predictor goes with."""
     response, direction = model.response, "higher" if change > 0 else "lower"
-    if model.family is BINOMIAL:
-        return f"odds of {response.event} {_ratio(change, 'an odds')}"
-    if model.family is POISSON:
-        what = "rate" if model.formula.offsets else "count"
-        return f"an expected {what} of {response.name} {_ratio(change, 'a rate')}"
+    if not model.family.is_linear:
+        ratio = np.exp(change)
+        size = (
+            f"{figure(ratio)} times the"
+            if ratio >= 2
+            else f"{phrasing.percent(abs(ratio - 1))} {direction}"
+        )
+        if model.family is BINOMIAL:
+            return f"{size} odds that {response.event} (an odds ratio of {phrasing.number(ratio)})"
+        size, what = (
+            size if ratio >= 2 else f"a {size}",
+            "rate" if model.formula.offsets else "count",
+        )
+        return (
+            f"{size} expected {what} of {response.name} (a rate ratio of {phrasing.number(ratio)})"
+        )
     if response.transform and response.transform.base:
         name = "1 + " * (getattr(response.call, "function", "") == "log1p") + response.original_name
         share = abs(response.transform.base**change - 1)
         return f"a typical {name} {phrasing.percent(share)} {direction}"
     points = f" ({figure(100 * abs(change))} percentage points)" * is_share(model)
     return f"{_article(response.name)} {response.name} {direction} by {figure(abs(change))}{points} on average"
-
-
-def _ratio(change: float, kind: str) -> str:
-    ratio = np.exp(change)
-    if ratio >= 2:
-        return f"{figure(ratio)} times as high ({kind} ratio of {figure(ratio)})"
-    direction = "higher" if change > 0 else "lower"
-    return (
-        f"{phrasing.percent(abs(ratio - 1))} {direction} ({kind} ratio of {phrasing.number(ratio)})"
-    )
 
 
 def _article(name: str) -> str:

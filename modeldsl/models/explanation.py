@@ -1,17 +1,13 @@
 """Says in sentences what a model's coefficients, fit and search mean.
 
-A term that shares no column with another is read off its coefficients. Where terms do share one,
-as powers and interactions do, no coefficient means anything alone, so the sentences compare the
-model's own predictions instead.
+A term that shares no column with another is read off its coefficients; `joint_effects` has the rest.
 """
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,10 +19,9 @@ from modeldsl.formula.coding import CategoryCoding, numbers_of
 from modeldsl.formula.terms import Factor, Term
 from modeldsl.models import summaries
 from modeldsl.models.effects import difference, figure, level_of
+from modeldsl.models.joint_effects import joint_effect
 from modeldsl.models.model import Model
 from modeldsl.models.response import as_call
-from modeldsl.models.settings import predict_typical
-from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 
 Sentence = tuple[str, str]  # its topic and its text
@@ -45,15 +40,26 @@ def explain(model: Model) -> list[Sentence]:
     return list(_Explainer(model).sentences())
 
 
-def _columns(term: Term) -> list[str]:
-    return list(dict.fromkeys(name for f in term.factors for name in inputs_of(f.values)))
+def _columns_by_term(model: Model) -> dict[Term, list[str]]:
+    """Where `let` made one predictor from another, as in `let sq = x^2`, both count as `x`."""
+    direct = {
+        term: [name for factor in term.factors for name in inputs_of(factor.values)]
+        for term in model.formula.terms
+    }
+    sources = {name: model.data.sources(name) for names in direct.values() for name in names}
+    uses = Counter(source for each in sources.values() for source in each)
+    traced = {n: each if any(uses[s] > 1 for s in each) else [n] for n, each in sources.items()}
+    return {
+        t: list(dict.fromkeys(s for n in names for s in traced[n])) for t, names in direct.items()
+    }
 
 
 class _Explainer:
     def __init__(self, model: Model) -> None:
         self.model, self.design, self.rows = model, model.sample.design, model.sample.rows
         self.table = list(summaries.coefficients(model).itertuples())
-        self.uses = Counter(name for term in model.formula.terms for name in _columns(term))
+        self.columns = _columns_by_term(model)
+        self.uses = Counter(name for names in self.columns.values() for name in names)
 
     def sentences(self) -> Iterator[Sentence]:
         model = self.model
@@ -79,8 +85,8 @@ class _Explainer:
             if self._stands_alone(term):
                 yield from ((str(term), text) for text in self._lone_term(term, rows))
             else:
-                joint |= dict.fromkeys(_columns(term))
-        yield from ((name, self._joint_column(name)) for name in joint)
+                joint |= dict.fromkeys(self.columns[term])
+        yield from ((name, joint_effect(model, name, self.columns)) for name in joint)
         for offset in model.formula.offsets:
             yield (
                 "offset",
@@ -102,7 +108,7 @@ class _Explainer:
     def _stands_alone(self, term: Term) -> bool:
         (factor, *others) = term.factors
         is_plain = not others and factor.power == 1 and not factor.basis
-        return is_plain and all(self.uses[name] == 1 for name in _columns(term))
+        return is_plain and all(self.uses[name] == 1 for name in self.columns[term])
 
     def _holding(self, own: list[str]) -> str:
         others = [name for name in self.uses if name not in own]
@@ -111,7 +117,7 @@ class _Explainer:
         return f", holding {phrasing.listing(others) if len(others) < 3 else 'the others'} fixed"
 
     def _lone_term(self, term: Term, rows: list[Any]) -> Iterator[str]:
-        factor, holding = term.factors[0], self._holding(_columns(term))
+        factor, holding = term.factors[0], self._holding(self.columns[term])
         coding = self.design.codings[factor]
         if self.model.fit.root is None and not any(row.estimate for row in rows):
             yield f"The penalty shrinks {term} to zero, so it plays no part."
@@ -183,75 +189,6 @@ class _Explainer:
             f"{'upward' if rows[0].estimate > 0 else 'downward'}, and {coding.levels[-1]} rather "
             f"than {coding.levels[0]} goes with {difference(self.model, change)}{holding}."
         )
-
-    def _joint_column(self, name: str) -> str:
-        terms = [term for term in self.model.formula.terms if name in _columns(term)]
-        partners = [other for term in terms for other in _columns(term) if other != name]
-        partners = list(dict.fromkeys(partners))
-        factors = {f for term in terms for f in term.factors if name in inputs_of(f.values)}
-        is_straight = all(isinstance(f.values, ex.Name) and not f.basis for f in factors)
-        moves = self._moves(name, is_straight)
-        if not partners:
-            opening = f"{name} enters through {phrasing.listing(terms)}, so it has no single slope."
-            cases = [f"{move} goes with {self._change({name: ends})}" for move, ends in moves]
-        else:
-            opening = (
-                f"What goes with {name} depends on {phrasing.listing(partners)}, so none of its "
-                "coefficients is its effect in general."
-            )
-            move, ends = moves[-1]
-            cases = [
-                f"where {partners[0]} is {self._value(value)}, {move} goes with "
-                + self._change({name: ends, partners[0]: value})
-                for value in self._settings(partners[0])
-            ]
-        text = "; ".join(cases)
-        typical = f" That is with {phrasing.listing(partners[1:])} at typical values." * bool(
-            partners[1:]
-        )
-        return f"{opening} {text[:1].upper()}{text[1:]}{self._holding([name, *partners])}.{typical}"
-
-    def _is_category(self, name: str) -> bool:
-        as_factor = Factor.of(ex.Call((ex.Name(name),), "factor"))
-        return self.rows.columns[name].kind == "category" or as_factor in self.design.codings
-
-    def _settings(self, name: str) -> list[Column]:
-        """Each level, or the quartiles: values that really occur."""
-        column = self.rows.columns[name]
-        present = np.sort(column.values[~column.missing])
-        values = np.unique(
-            present if self._is_category(name) else present[np.array([1, 2, 3]) * len(present) // 4]
-        )
-        if len(values) == 1:
-            values = np.unique(present[[0, -1]])
-        return [replace(column, values=values[i : i + 1]) for i in range(len(values))][
-            :_MOST_LEVELS
-        ]
-
-    def _value(self, value: Column) -> str:
-        return phrasing.number(value.values[0]) if value.kind == "number" else value.text_at(0)
-
-    def _moves(self, name: str, is_straight: bool) -> list[tuple[str, Column]]:
-        """Changes in a column worth describing, each with its two ends."""
-        column, settings = self.rows.columns[name], self._settings(name)
-        if is_straight and column.kind == "number":
-            return [(f"each extra unit of {name}", Column(settings[0].values + np.array([0, 1])))]
-        pairs = list(itertools.pairwise(settings)) or [(settings[0], settings[0])]
-        if self._is_category(name):
-            pairs = [(settings[0], other) for _, other in pairs]
-        return [
-            (
-                f"{name} = {self._value(end)} rather than {self._value(start)}",
-                replace(column, values=np.concatenate([start.values, end.values])),
-            )
-            for start, end in pairs
-        ]
-
-    def _change(self, varied: dict[str, Column]) -> str:
-        before, after = predict_typical(self.model, varied).predictor
-        if np.isnan(after - before):
-            return "a difference that the data cannot show"
-        return difference(self.model, after - before) if after != before else "no difference"
 
     def _intercept(self) -> str:
         value = level_of(self.model, self.table[0].estimate)

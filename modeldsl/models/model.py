@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -60,6 +61,10 @@ class Model:
     @property
     def family(self) -> Family:
         return self.response.family
+
+    def right_sides(self, formulas: Iterable[str]) -> list[str]:
+        """Printed formulas of this model's response, without it."""
+        return [formula.removeprefix(f"{self.response.name} ~ ") for formula in formulas]
 
     @property
     def is_centred(self) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from modeldsl.columns import Floats, Mask, Positions
+from modeldsl.columns import Column, Floats, Mask, Positions
 from modeldsl.data.dataset import Dataset
 from modeldsl.errors import ScriptError
 from modeldsl.expressions.coercion import as_numbers
@@ -64,6 +64,10 @@ class Sample:
     def rows(self) -> Dataset:
         """The used rows, with the formula's columns."""
         return self.data.only(self.formula.columns).take(self.used)
+
+    def column(self, name: str) -> Column:
+        """Any column of the data, on the used rows."""
+        return self.rows.columns.get(name) or self.data.columns[name].take(self.used)
 
     @cached_property
     def design(self) -> Design:

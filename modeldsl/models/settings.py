@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -75,10 +75,25 @@ def typed_number(text: str) -> float:
 
 
 def predict_typical(model: Model, varied: Mapping[str, Column]) -> Prediction:
-    """Predictions with every column but the varied ones held at its typical value."""
-    length = max(map(len, varied.values()))
-    columns = {}
-    for name in model.formula.predictors:
-        column = varied[name] if name in varied else model.sample.rows.columns[name].typical
-        columns[name] = column.take(np.arange(length) % len(column))
+    """Predictions with the other columns at typical values, but for those made from varied ones."""
+    length, data = max(map(len, varied.values())), model.data
+
+    def column(name: str) -> Column:
+        if (
+            name not in varied
+            and moves_with(data, name, varied)
+            and (step := data.definition(name))
+        ):
+            return step.make(
+                {each: column(each) for each in step.inputs}, np.arange(length), Notes()
+            )
+        values = varied[name] if name in varied else model.sample.column(name).typical
+        return values.take(np.arange(length) % len(values))
+
+    columns = {name: column(name) for name in model.formula.predictors}
     return predict_prepared(model, Dataset.of("typical rows", columns, length), Notes())
+
+
+def moves_with(data: Dataset, name: str, varied: Collection[str]) -> bool:
+    step = data.definition(name)
+    return name in varied or any(moves_with(data, n, varied) for n in (step.inputs if step else ()))

@@ -13,9 +13,8 @@ from modeldsl.expressions.evaluator import Evaluator
 from modeldsl.figures import Line
 from modeldsl.formula.coding import numbers_of
 from modeldsl.models.model import Model
-from modeldsl.models.settings import predict_typical
+from modeldsl.models.settings import moves_with, predict_typical
 from modeldsl.plots.variables import Variable
-from modeldsl.results import Notes
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 
@@ -36,10 +35,8 @@ def model_line(model: Model, data: Dataset, y: Variable, x: Variable, held: Sequ
         along = {names[0]: Column(distinct)}  # the model may take them as levels
     rows = np.arange(len(along[names[0]]))
     across = numbers_of(Evaluator(along, rows).evaluate(x.expression))
-    for step in model.data.steps_behind(model.formula.predictors):
-        if step.target not in along and step.inputs and set(step.inputs) <= set(along):
-            along[step.target] = step.make(along, rows, Notes())
-    if model.formula.predictors and not set(along) & set(model.formula.predictors):
+    predictors = model.formula.predictors
+    if predictors and not any(moves_with(model.data, name, along) for name in predictors):
         raise ScriptError(
             f"{model.name} does not use `{names[0]}`, so its line would say nothing.",
             f"Plot against one of its columns, such as `{model.formula.predictors[0]}`.",

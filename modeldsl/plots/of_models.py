@@ -9,14 +9,14 @@ from scipy import special
 from modeldsl import phrasing
 from modeldsl.columns import Floats
 from modeldsl.errors import ScriptError
-from modeldsl.figures import Axis, Figure, Guide, Line, Mark, Panel, Points, Ranges
+from modeldsl.figures import ACCENT, MUTED, Axis, Figure, Guide, Line, Mark, Panel, Points, Ranges
 from modeldsl.models import diagnostics
 from modeldsl.models.model import Model
 from modeldsl.models.searches import Account
 from modeldsl.plots.variables import MAX_NAMES
 from modeldsl.stats.families import BINOMIAL
 
-_ACCENT = 1
+_NAMED_TRACES = 7
 
 
 def _title(model: Model) -> str:
@@ -35,7 +35,7 @@ def _trend(x: Floats, y: Floats) -> Line:
     )
     sums = (np.append(0, values[order].cumsum()) for values in (x, y))
     across, up = ((total[starts + window] - total[starts]) / window for total in sums)
-    return Line(across, up, _ACCENT)
+    return Line(across, up, ACCENT)
 
 
 def residual_plots(model: Model) -> Figure:
@@ -103,7 +103,7 @@ def search_plot(model: Model, account: Account) -> Figure:
     if "step" in table:
         names = list((table.action + " " + table.term.fillna("")).str.strip())
     else:
-        names = list(table.formula.str.removeprefix(f"{model.response.name} ~ "))
+        names = model.right_sides(table.formula)
     scores, places = table.score.to_numpy(), np.arange(len(table))
     chosen = places == account.chosen
     is_by_size = getattr(model.recipe.selection, "each_size", False)
@@ -113,12 +113,12 @@ def search_plot(model: Model, account: Account) -> Figure:
         marks = [
             Line(sizes, scores),
             Points(sizes, scores),
-            Points(sizes[chosen], scores[chosen], _ACCENT),
+            Points(sizes[chosen], scores[chosen], ACCENT),
         ]
         panel = Panel(marks, across, Axis(account.label))
     else:
         marks = [Line(scores, places)] * ("step" in table)
-        marks += [Points(scores, places), Points(scores[chosen], places[chosen], _ACCENT)]
+        marks += [Points(scores, places), Points(scores[chosen], places[chosen], ACCENT)]
         panel = Panel(
             marks, Axis(account.label), Axis("Move" if "step" in table else "Model", names)
         )
@@ -132,14 +132,17 @@ def _penalty_plot(model: Model, account: Account, path: pd.DataFrame) -> Figure:
     chosen = [Guide("vertical", np.log10(strength), "chosen")] if strength else []
     measure = "CV mean squared error" if model.family.is_linear else "CV deviance"
     errors = Panel(
-        [Ranges(logs, error - reach, error + reach), Line(logs, error, _ACCENT), *chosen],
+        [Ranges(logs, error - reach, error + reach, color=MUTED), Line(logs, error, None), *chosen],
         across,
         Axis(f"{measure} ± 1 SE"),
     )
     assert account.trace is not None
-    largest = np.argsort(-np.abs(account.trace).max(axis=0))[:200]
+    largest = np.argsort(-np.abs(account.trace).max(axis=0))[:100]
     traces = [
-        Line(logs, account.trace[:, column], place % 7) for place, column in enumerate(largest)
+        Line(logs, account.trace[:, column], place if place < _NAMED_TRACES else MUTED)
+        for place, column in enumerate(largest)
     ]
-    sizes = Panel([*traces, *chosen], across, Axis("Standardized coefficient"))
-    return Figure(f"{account.title} path of {model.name}", [errors, sizes], columns=2)
+    names = model.sample.design.names[model.formula.intercept :]
+    sizes = Panel([*traces[::-1], *chosen], across, Axis("Standardized coefficient"))
+    legend = [names[column] for column in largest[:_NAMED_TRACES]]
+    return Figure(f"{account.title} path of {model.name}", [errors, sizes], 2, legend)

@@ -17,6 +17,7 @@ from modeldsl.models.model import Model
 from modeldsl.plots.model_lines import model_line
 from modeldsl.plots.variables import MAX_NAMES, Variable, drawable_rows
 from modeldsl.results import Notes
+from modeldsl.syntax import expression_nodes as ex
 
 MAX_COLORS = 12
 MAX_PANELS = 48
@@ -93,14 +94,23 @@ def relation(
         if len(panels) <= 3
         else math.ceil(math.sqrt(len(panels)))
     )
-    return Figure(title, panels, columns, legend, color.label if color else "", shares_axes=True)
+    return Figure(
+        title,
+        panels,
+        columns,
+        legend,
+        color.label if color else "",
+        shares_axes=True,
+        graded=len(groups) if color and color.column.ordered else 0,
+    )
 
 
 def _panel(y: Variable, x: Variable, groups: Sequence[Mask], has_line: bool) -> Panel:
     if x.levels and y.levels:
         return Panel(list(_stacked_shares(x, groups)), Axis("Share of rows"), x.axis)
     if len(y.levels) == 2 and has_line:  # a fitted probability runs between the two outcomes
-        y = replace(y, column=Column(y.positions))
+        label = ex.Word(f"{y.label} (1 is {y.levels[1]})")
+        y = Variable(label, Column(y.positions))
     if not x.levels and not y.levels:
         points = [
             Points(x.positions[rows], y.positions[rows], code) for code, rows in enumerate(groups)

@@ -73,11 +73,14 @@ class Variable:
             edges = np.unique(np.quantile(column.values, np.linspace(0, 1, 5), method="lower"))
             codes = np.searchsorted(edges[1:-1], column.values)
             names = [
-                f"{phrasing.number(a)} to {phrasing.number(b)}"
+                f"{phrasing.number(a, 3)} to {phrasing.number(b, 3)}"
                 for a, b in itertools.pairwise(edges)
             ]
             column = Column(codes, tuple(names))
-        return replace(self, column=column.as_category()).limited(most, role)
+        is_ordered = column.ordered or self.column.kind != "category"
+        return replace(self, column=replace(column.as_category(), ordered=is_ordered)).limited(
+            most, role
+        )
 
 
 def drawable_rows(variables: Sequence[Variable], notes: Notes) -> Mask:

@@ -25,13 +25,13 @@ def showing_activity() -> Iterator[None]:
     def animate() -> None:
         if done.wait(_PATIENCE):
             return
-        room = shutil.get_terminal_size().columns - 1
+        room = shutil.get_terminal_size().columns - 3  # the terminal may echo ^C
         for spinner in itertools.cycle("|/-\\"):
             text = f"{spinner} {phrasing.printable(latest[0])} ({time.monotonic() - began:.0f} s; Ctrl-C stops)"
-            print(f"\r{text[:room]:<{room}}", end="", file=sys.stderr, flush=True)
+            print(f"\r{text[:room]}\x1b[K", end="", file=sys.stderr, flush=True)
             if done.wait(0.15):
                 break
-        print(f"\r{'':<{room}}\r", end="", file=sys.stderr, flush=True)
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
     thread = threading.Thread(target=animate, daemon=True)
     thread.start()

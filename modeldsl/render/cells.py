@@ -82,6 +82,7 @@ def _numbers(values: Sequence[float], digits: int, places: int | None) -> list[s
         places = min(
             max(phrasing.decimals(min(sizes, default=1.0), digits - 1), fewest), fewest + 3
         )
+        places = max(places, int(largest < 10_000))
         places = next((n for n in range(places) if all(round(v, n) == v for v in sizes)), places)
         smallest = 10.0 ** (1 - places) if any(round(v, places) != v for v in sizes) else 0
     else:

@@ -16,6 +16,8 @@ from modeldsl.quiet import quietly
 from modeldsl.render.cells import rows_left_out, text_columns
 from modeldsl.results import Block, Code, Facts, Heading, Note, Paragraph, Picture, Result, Table
 
+_CODE = re.compile(r"(?<!`)`([^`]+)`(?!`)")
+
 
 @dataclass(frozen=True)
 class Prose:
@@ -55,7 +57,7 @@ def _templates() -> Any:
     from modeldsl.render.highlighting import ModelDslLexer
 
     def with_code(text: str) -> Markup:
-        return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(phrasing.printable(text))))
+        return Markup(_CODE.sub(r"<code>\1</code>", str(escape(phrasing.printable(text)))))
 
     # Prose may not hold raw HTML, and a report fetches nothing from elsewhere.
     markdown = MarkdownIt("commonmark", {"html": False}).disable("image")
@@ -88,9 +90,16 @@ def html_fragment(items: Sequence[Item]) -> str:
 
 def _escaped(text: str) -> str:
     text = re.sub(
-        r"[\\`*\[\]<>|~#$&!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)", r"\\\g<0>", phrasing.printable(text)
+        r"[\\`*\[\]<>|#$&!]|~(?! )|(?<![^\W_])_|_(?![^\W_])|:(?=//)",
+        r"\\\g<0>",
+        phrasing.printable(text),
     )
     return re.sub(r"^(\d*)([-+=]|(?<=\d)[.)](?= ))", r"\1\\\2", text)
+
+
+def _with_code(text: str) -> str:
+    parts = _CODE.split(phrasing.printable(text))
+    return "".join(f"`{part}`" if i % 2 else _escaped(part) for i, part in enumerate(parts))
 
 
 def _fenced(text: str, language: str = "") -> str:
@@ -123,18 +132,18 @@ def markdown(items: Iterable[Item], link: Callable[[Figure], str]) -> str:
             case Source(text) | Code(text):
                 return _fenced(text, "modeldsl")
             case Heading(text):
-                return f"**{_escaped(text)}**"
+                return f"**{_with_code(text)}**"
             case Paragraph(text):
-                return _escaped(text)
+                return _with_code(text)
             case Facts(facts):
-                return " · ".join(_escaped(f"{label} {value}") for label, value in facts.items())
+                return " · ".join(_with_code(f"{label} {value}") for label, value in facts.items())
             case Table():
                 return markdown_table(item)
             case Picture(figure):
                 return f"![{_escaped(figure.title)}]({link(figure)})"
             case Note(level, text):
-                return f"> **{level.title()}:** {_escaped(text)}"
-        return f"> **Error:** {_escaped(str(item))}"
+                return f"> **{level.title()}:** {_with_code(text)}"
+        return f"> **Error:** {_with_code(str(item))}"
 
     return "\n\n".join(map(of, items)) + "\n"
 

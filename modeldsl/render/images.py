@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from modeldsl import phrasing
+from modeldsl.columns import Floats, Mask
 from modeldsl.figures import Axis, Box, Figure, Guide, Line, Mark, Panel, Points, Ranges, Tiles
-from modeldsl.render.crowds import one_per_cell
-from modeldsl.render.palette import color
+from modeldsl.render.crowds import loners, one_per_cell
+from modeldsl.render.palette import palette
 
 _INK = "#222222"
 _STYLE = {
@@ -44,6 +45,8 @@ def image(figure: Figure, kind: str) -> bytes:
     from matplotlib.patches import Patch
 
     rows = math.ceil(len(figure.panels) / figure.columns)
+    colors = palette(figure)
+    crowd = max(sum(len(m.x) for m in p.marks if isinstance(m, Points)) for p in figure.panels)
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         width, height = _size(figure, rows)
         canvas = Canvas((width, height), layout="constrained")
@@ -51,13 +54,10 @@ def image(figure: Figure, kind: str) -> bytes:
         grid = canvas.subplots(rows, figure.columns, sharex=shared, sharey=shared, squeeze=False)
         for place, axes in enumerate(grid.flat):
             if place < len(figure.panels):
+                is_first = place % figure.columns == 0
                 is_lowest = place + figure.columns >= len(figure.panels)
-                _panel(
-                    axes,
-                    figure.panels[place],
-                    not shared or is_lowest,
-                    not shared or place % figure.columns == 0,
-                )
+                _panel(axes, figure.panels[place], colors, crowd)
+                _frame(axes, figure.panels[place], is_lowest or not shared, is_first or not shared)
             else:
                 axes.remove()
         title = textwrap.wrap(
@@ -65,7 +65,7 @@ def image(figure: Figure, kind: str) -> bytes:
         )
         canvas.suptitle("\n".join(title), fontsize=12, fontweight="bold", x=0.01, ha="left")
         if named := [(place, name) for place, name in enumerate(figure.legend) if name]:
-            patches = [Patch(color=color(place)) for place, _ in named]
+            patches = [Patch(color=colors[place]) for place, _ in named]
             names = [_short(name) for _, name in named]
             canvas.legend(
                 patches, names, title=_short(figure.legend_title), loc="outside right center"
@@ -82,7 +82,8 @@ def _size(figure: Figure, rows: int) -> tuple[float, float]:
     width = 6.5 if figure.columns == 1 else min(4.3 * figure.columns, 8 + 0.9 * figure.columns)
     height = 4.2 if rows == 1 else min(3.3 * rows, 4 + 1.3 * rows)
     if (names and figure.columns != rows) or (len(figure.panels) == 1 and names):
-        height = rows * (1.5 + 0.26 * names)
+        boxes = len({mark.color for mark in panel.marks if isinstance(mark, Box)})
+        height = min(rows * (1.8 + names * max(0.26, 0.17 * boxes)), 40)
     if any(isinstance(mark, Tiles) for mark in panel.marks):
         width, height = max(5.5, height + 2), max(4.5, height + 1)
     longest = max((len(_short(name)) for name in panel.y.names), default=0)
@@ -94,10 +95,22 @@ def _short(text: str, most: int = 48) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def _panel(axes: Any, panel: Panel, labels_x: bool, labels_y: bool) -> None:
-    crowd = sum(len(mark.x) for mark in panel.marks if isinstance(mark, Points))
+def _panel(axes: Any, panel: Panel, colors: list[str], crowd: int) -> None:
+    clouds = [mark for mark in panel.marks if isinstance(mark, Points)]
+    x, y = (np.concatenate([[], *(getattr(cloud, side) for cloud in clouds)]) for side in "xy")
+    alone = iter(
+        np.split(loners(x, y) & (crowd > 2000), np.cumsum([len(c.x) for c in clouds], dtype=int))
+    )
     for mark in panel.marks:
-        _mark(axes, mark, crowd, is_measured=not panel.y.names and crowd > 30)
+        place = getattr(mark, "color", None)
+        color = _INK if place is None else colors[place]
+        if isinstance(mark, Points):
+            _points(axes, np.asarray(mark.x), np.asarray(mark.y), next(alone), color, crowd)
+        else:
+            _mark(axes, mark, color)
+
+
+def _frame(axes: Any, panel: Panel, labels_x: bool, labels_y: bool) -> None:
     axes.set_title(_short(panel.title, 60))
     _axis(axes.xaxis, panel.x, labels_x)
     _axis(axes.yaxis, panel.y, labels_y)
@@ -124,24 +137,23 @@ def _axis(drawn: Any, axis: Axis, is_labelled: bool) -> None:
         drawn.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=axis.whole))
 
 
-def _mark(axes: Any, mark: Mark, crowd: int, is_measured: bool) -> None:
+def _points(axes: Any, x: Floats, y: Floats, alone: Mask, color: str, crowd: int) -> None:
+    """The more points, the smaller and fainter, so that density shows where they overlap."""
+    size = np.interp(math.log10(crowd + 1), [1.3, 2.5, 4.7], [6.5, 4.5, 1.8])
+    alpha = np.interp(math.log10(crowd + 1), [1.3, 1.8, 3, 4.7], [0.95, 0.7, 0.5, 0.2])
+    style = {"color": color, "mew": 0, "rasterized": crowd > 5000}
+    kept = ~alone
+    if crowd > _MOST_POINTS:  # an even sample, and one point from every spot that holds any
+        kept &= np.arange(len(x)) % (crowd // _MOST_POINTS + 1) == 0
+        kept[one_per_cell(x, y, 600, 400)] = True
+    axes.plot(x[kept], y[kept], "o", ms=size, alpha=alpha, **style)
+    axes.plot(x[alone], y[alone], "o", ms=3.2, alpha=0.7, **style)
+
+
+def _mark(axes: Any, mark: Mark, color: str) -> None:
     match mark:
-        case Points(x, y, place):
-            # The more points, the smaller and fainter, so that density shows where they overlap.
-            size = float(np.interp(math.log10(crowd + 1), [1.5, 2.5, 4.7], [6.5, 4.5, 1.8]))
-            alpha = (
-                float(np.interp(math.log10(crowd + 1), [1.5, 3, 4.7], [0.7, 0.5, 0.2]))
-                if is_measured or crowd > 60
-                else 1
-            )
-            x, y = _thinned(np.asarray(x), np.asarray(y), crowd)
-            axes.plot(
-                x, y, "o", ms=size, mew=0, alpha=alpha, color=color(place), rasterized=crowd > 5000
-            )
-        case Line(x, y, place, dashed):
-            axes.plot(
-                x, y, "--" if dashed else "-", lw=1.8, color=_INK if place is None else color(place)
-            )
+        case Line(x, y, _, dashed):
+            axes.plot(x, y, "--" if dashed else "-", lw=1.8, color=color)
         case Guide(kind, at, label):
             style = {"color": "#666666", "lw": 1, "ls": "--"}
             if kind == "diagonal":
@@ -151,19 +163,19 @@ def _mark(axes: Any, mark: Mark, crowd: int, is_measured: bool) -> None:
                 (axes.axhline if kind == "horizontal" else axes.axvline)(at, **style)
             if label:
                 axes.text(at, 1, f" {label}", transform=axes.get_xaxis_transform(), va="top")
-        case Ranges(at, low, high, horizontal, thick, place) if thick:
+        case Ranges(at, low, high, horizontal, thick) if thick:
             edge = {"edgecolor": "white", "linewidth": 0.5 * (len(at) < 150)}
             (axes.barh if horizontal else axes.bar)(
-                at, np.subtract(high, low), thick, low, color=color(place), **edge
+                at, np.subtract(high, low), thick, low, color=color, **edge
             )
-        case Ranges(at, low, high, horizontal, _, place):
+        case Ranges(at, low, high, horizontal):
             (axes.hlines if horizontal else axes.vlines)(
-                at, low, high, color=color(place), lw=1.8 if horizontal else 0.6
+                at, low, high, color=color, lw=1.8 if horizontal else 0.6
             )
-        case Box(at, (least, low, middle, high, most), thick, place):
-            axes.hlines([at, at], [least, high], [low, most], color=color(place), lw=1.2)
-            axes.barh(at, high - low, thick, low, color=color(place) + "44", edgecolor=color(place))
-            axes.vlines(middle, at - thick / 2, at + thick / 2, color=color(place), lw=2.2)
+        case Box(at, (least, low, middle, high, most), thick):
+            axes.hlines([at, at], [least, high], [low, most], color=color, lw=1.2)
+            axes.barh(at, high - low, thick, low, color=color + "44", edgecolor=color)
+            axes.vlines(middle, at - thick / 2, at + thick / 2, color=color, lw=2.2)
             axes.use_sticky_edges = False
         case Tiles(values):
             shown = axes.imshow(values, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
@@ -172,13 +184,3 @@ def _mark(axes: Any, mark: Mark, crowd: int, is_measured: bool) -> None:
             for (row, column), value in np.ndenumerate(values) if len(values) <= 14 else ():
                 ink = "white" if abs(value) > 0.6 else _INK
                 axes.text(column, row, f"{value:.2f}", ha="center", va="center", size=8, color=ink)
-
-
-def _thinned(x: Any, y: Any, crowd: int) -> tuple[Any, Any]:
-    """Of a huge cloud, an even sample, and one point from every spot that holds any."""
-    if crowd <= _MOST_POINTS or not len(x):
-        return x, y
-    kept = np.zeros(len(x), bool)
-    kept[:: crowd // _MOST_POINTS + 1] = True
-    kept[one_per_cell(x, y, 600, 400)] = True
-    return x[kept], y[kept]

@@ -133,6 +133,8 @@ class Terminal:
                 parts.append([0])
                 used = widths[0] + len(_GAP) + widths[place]
             parts[-1].append(place)
+        if len(parts) > 1 and len(parts[-1]) == 2 and len(parts[-2]) > 3:
+            parts[-1].insert(1, parts[-2].pop())  # no column is left on its own
         has_headings = any(column.heading.strip() for column in columns)
         for number, part in enumerate(parts[:_MOST_PARTS]):
             yield from [Text()] * bool(number)

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from rich.cells import set_cell_size
 from rich.text import Text
 
 from modeldsl import phrasing
 from modeldsl.figures import Axis, Box, Figure, Guide, Line, Mark, Panel, Points, Ranges, Tiles
 from modeldsl.render.crowds import one_per_cell
-from modeldsl.render.palette import color
+from modeldsl.render.palette import DISTINCT  # a graded palette's dark end is lost on black
 
 _NARROWEST = 34
+_FRAME = 3  # lines: the two edges, and the ticks
 _SYMBOLS = "•×○△□◇+*▽#@%"  # so that groups differ without colour too
-_FILLS = "█░▓▒#=+*o%@x"
+_FILLS = "▓░█▒#=+*o%@x"
 Limits = tuple[float, float]
 
 
@@ -29,7 +32,7 @@ def text_plot(figure: Figure, width: int) -> Iterator[Text]:
     for start in range(0, len(figure.panels), columns):
         drawn = [
             _panel(
-                panel, figure, min(width, 110) // columns - 1, 20 if len(figure.panels) == 1 else 13
+                panel, figure, min(width, 110) // columns - 1, 18 if len(figure.panels) == 1 else 12
             )
             for panel in figure.panels[start : start + columns]
         ]
@@ -44,9 +47,9 @@ def text_plot(figure: Figure, width: int) -> Iterator[Text]:
             if hasattr(mark, "color") and not isinstance(mark, Line)
         }
         for place, name in enumerate(figure.legend):
-            legend.append(symbols.get(place, "─") * bool(name), color(place)).append(
-                f" {phrasing.printable(name)}  "
-            )
+            legend.append(
+                symbols.get(place, "─") * bool(name), DISTINCT[place % len(DISTINCT)]
+            ).append(f" {phrasing.printable(name)}  ")
         yield legend
 
 
@@ -66,7 +69,7 @@ def _shaded(tiles: Tiles, names: Sequence[str]) -> Iterator[Text]:
         for value in row:
             shade = " ░▒▓█"[round(4 * abs(value))]
             line.append(
-                ("-" if value < 0 and shade != " " else " ") + 2 * shade, color(int(value < 0))
+                ("-" if value < 0 and shade != " " else " ") + 2 * shade, DISTINCT[int(value < 0)]
             )
         yield line
     yield Text("░ 0.25  ▒ 0.5  ▓ 0.75  █ 1; a minus marks a negative correlation")
@@ -107,10 +110,14 @@ def _limits(axis: Axis, side: int, panels: Sequence[Panel]) -> Limits:
 
 def _ticks(axis: Axis, limits: Limits, most: int) -> tuple[list[float], list[str]]:
     if axis.names:
-        return list(range(len(axis.names))), [phrasing.printable(name)[:24] for name in axis.names]
+        return list(range(len(axis.names))), [
+            phrasing.printable(name)[:24].strip() or '""' for name in axis.names
+        ]
     rough = (limits[1] - limits[0]) / most
     power = 10.0 ** math.floor(math.log10(rough))
-    step = max(next(power * n for n in (1, 2, 5, 10) if power * n >= rough), float(axis.whole))
+    step = max(
+        next(power * n for n in (1, 2, 5, 10) if power * n >= 0.7 * rough), float(axis.whole)
+    )
     places = [
         n * step for n in range(math.ceil(limits[0] / step), math.floor(limits[1] / step) + 1)
     ]
@@ -126,66 +133,75 @@ def _panel(panel: Panel, figure: Figure, width: int, height: int) -> list[str]:
     across, up = _limits(panel.x, 0, peers), _limits(panel.y, 1, peers)
     if panel.y.names and all(p.y.names == panel.y.names for p in figure.panels):
         slots = len({mark.color for p in peers for mark in p.marks if isinstance(mark, Box)})
-        height = 5 + len(panel.y.names)
+        height = _FRAME + len(panel.y.names)
         if slots > 1:  # a line for each box of a level, and one between levels
-            height, up = 5 + len(panel.y.names) * (slots + 1), (-0.5, len(panel.y.names) - 0.5)
+            height, up = _FRAME + len(panel.y.names) * (slots + 1), (-0.5, len(panel.y.names) - 0.5)
     plotext.terminal.limit(False, False)
     canvas = plotext.figure
     canvas.clear()
     canvas.theme("colorless")
     canvas.plot_size(width, height)
     for mark in sorted(panel.marks, key=lambda mark: not isinstance(mark, Guide)):
-        _mark(canvas, mark, _symbol(mark, bool(figure.legend)), across, up, (2 * width, 4 * height))
+        place = getattr(mark, "color", None)
+        ink = None if place is None else tuple(bytes.fromhex(DISTINCT[place % len(DISTINCT)][1:]))
+        pen = _Pen(canvas, plotext.pixel(foreground=ink), across, up, (2 * width, 4 * height))
+        pen.mark(mark, _symbol(mark, bool(figure.legend)))
     canvas.ruler("x").lim(*across).ticks(*_ticks(panel.x, across, max(3, width // 11)))
-    canvas.ruler("y").lim(*up).ticks(*_ticks(panel.y, up, 6)).direction(-1 if panel.y.names else 1)
-    labels = f"{panel.y.label} ↑  " * bool(
-        panel.y.label and not panel.y.names
-    ) + f"{panel.x.label} →" * bool(panel.x.label)
-    canvas.title(phrasing.printable(panel.title)[:width] or " ")
-    canvas.label(phrasing.printable(labels)[:width] or " ", 0)
-    return canvas.build().string().splitlines()
+    canvas.ruler("y").lim(*up).ticks(*_ticks(panel.y, up, height // 3)).direction(
+        -1 if panel.y.names else 1
+    )
+
+    def caption(text: str, align: Callable[[str, int], str]) -> list[str]:
+        return [set_cell_size(align(phrasing.printable(text), width), width)]
+
+    has_titles = any(other.title for other in figure.panels)
+    return [
+        *caption(panel.title, str.center) * has_titles,
+        *caption(panel.y.label, str.ljust),
+        *canvas.build().string().splitlines(),
+        *caption(panel.x.label, str.center),
+    ]
 
 
-def _mark(
-    canvas: Any, mark: Mark, symbol: str, across: Limits, up: Limits, dots: tuple[int, int]
-) -> None:
-    import plotext
+@dataclass(frozen=True)
+class _Pen:
+    canvas: Any
+    ink: Any
+    across: Limits
+    up: Limits
+    dots: tuple[int, int]
 
-    place = getattr(mark, "color", None)
-    ink = None if place is None else tuple(bytes.fromhex(color(place)[1:]))
+    def _draw(self, x: Any, y: Any, symbol: str, joined: bool = True) -> None:
+        import plotext
 
-    def draw(x: Any, y: Any, symbol: str, joined: bool = True) -> None:
         x, y = np.asarray(x, float), np.asarray(y, float)
-        kept = np.sort(one_per_cell(x, y, *dots)) if len(x) > 200 else np.isfinite(x + y)
+        kept = np.sort(one_per_cell(x, y, *self.dots)) if len(x) > 200 else np.isfinite(x + y)
         if len(x[kept]):
-            marker = plotext.marker(symbol, plotext.pixel(foreground=ink))
-            canvas.draw(
-                canvas.signal(x[kept].tolist(), y[kept].tolist(), marker=marker).lines(joined)
-            )
+            marker = plotext.marker(symbol, self.ink)
+            signal = self.canvas.signal(x[kept].tolist(), y[kept].tolist(), marker=marker)
+            self.canvas.draw(signal.lines(joined))
 
-    match mark:
-        case Points(x, y) | Line(x, y):
-            draw(x, y, symbol, joined=isinstance(mark, Line))
-        case Guide(kind, at):
-            both = [max(across[0], up[0]), min(across[1], up[1])]
-            ends = {
-                "horizontal": (across, [at, at]),
-                "vertical": ([at, at], up),
-                "diagonal": (both, both),
-            }
-            draw(*ends[kind], {"horizontal": "┄", "vertical": "┆"}.get(kind, "braille"))
-        case Box(at, five):
-            for x, part in (
-                ((five[0], five[4]), "─"),
-                ((five[1], five[3]), "▒" if symbol == "█" else symbol),
-                ((five[2], five[2]), "┃"),
-            ):
-                draw(x, [at, at], part)
-        case Ranges(places, lows, highs, horizontal, thick):
-            columns = 1 if horizontal else math.ceil(dots[0] * thick / (across[1] - across[0])) + 1
-            for at, low, high in zip(places, lows, highs):
-                for x in at + thick * np.linspace(-0.45, 0.45, columns) if high > low else ():
-                    if horizontal:
-                        draw([low, high], [at, at], symbol if thick else "─")
-                    else:
-                        draw([x, x], [low, high], symbol)
+    def mark(self, mark: Mark, symbol: str) -> None:
+        match mark:
+            case Points(x, y) | Line(x, y):
+                self._draw(x, y, symbol, joined=isinstance(mark, Line))
+            case Guide("horizontal", at):
+                self._draw(self.across, [at, at], "┄")
+            case Guide("vertical", at):
+                self._draw([at, at], self.up, "┆")
+            case Guide():
+                ends = max(self.across[0], self.up[0]), min(self.across[1], self.up[1])
+                self._draw(ends, ends, "braille")
+            case Box(at, (least, low, middle, high, most)):
+                self._draw([least, most], [at, at], "─")
+                self._draw([low, high], [at, at], symbol)
+                self._draw([middle], [at], "┃")
+            case Ranges(places, lows, highs, horizontal, thick):
+                strokes = math.ceil(self.dots[0] * thick / (self.across[1] - self.across[0])) + 1
+                apart = 1 if thick or horizontal else 1 + 6 * len(places) // self.dots[0]
+                for at, low, high in list(zip(places, lows, highs))[::apart]:
+                    if horizontal and high > low:
+                        self._draw([low, high], [at, at], symbol if thick else "─")
+                    elif high > low:
+                        for x in at + thick * np.linspace(-0.45, 0.45, strokes):
+                            self._draw([x, x], [low, high], symbol)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import platformdirs
 from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion, ThreadedCompleter
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.filters import has_focus
 from prompt_toolkit.history import FileHistory
@@ -52,7 +52,8 @@ def repl(session: Session | None, strict: bool) -> int:
         lexer=PygmentsLexer(ModelDslLexer),
         style=Style.from_dict(_STYLE),
         include_default_pygments_style=False,
-        completer=ThreadedCompleter(_Completer(engine)),
+        completer=_Completer(engine),
+        complete_while_typing=False,
         history=_History(platformdirs.user_state_path("modeldsl") / "history"),
         auto_suggest=AutoSuggestFromHistory(),
         bottom_toolbar=engine.status,
@@ -139,9 +140,6 @@ def _bindings(engine: _Engine) -> KeyBindings:
     @bindings.add("enter", filter=has_focus("DEFAULT_BUFFER"))
     def run_or_continue(event: KeyPressEvent) -> None:
         buffer = event.current_buffer
-        if buffer.complete_state and buffer.complete_state.current_completion:
-            buffer.complete_state = None  # Enter takes the highlighted completion
-            return
         engine.wait()
         from modeldsl.syntax.parser import is_unfinished
 
@@ -162,13 +160,10 @@ class _Completer(Completer):
     def get_completions(
         self, document: Document, complete_event: CompleteEvent
     ) -> Iterator[Completion]:
-        text = document.text_before_cursor
-        if not complete_event.completion_requested and not text[-1:].strip():
-            return  # unasked, the menu opens only once a word is begun
         workspace = self._engine.wait().workspace
         from modeldsl.repl.suggestions import suggestions
 
-        for found in suggestions(text, workspace):
+        for found in suggestions(document.text_before_cursor, workspace):
             yield Completion(found.text, -found.replaces, display_meta=found.about)
 
 

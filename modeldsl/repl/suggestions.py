@@ -43,7 +43,10 @@ def suggestions(text: str, workspace: Workspace) -> list[Suggestion]:
     bare = quote[1] if quote else _BARE.search(line[-500:])[0]  # type: ignore[index]
     place = opening(text[: len(text) - len(bare)])
     found += _matching(bare, _values(place, bare, workspace))
-    if not quote:
+    is_inside_a_value = (
+        bool(bare) and not _WORD.fullmatch(bare) and place.roles & {"PATH", "DATA", "VALUE"}
+    )
+    if not quote and not is_inside_a_value:
         word = _WORD.search(line[-500:] if line.count("`") % 2 else line[-500:].rpartition("`")[2])[
             0
         ]  # type: ignore[index]

@@ -37,6 +37,7 @@ def to_dataset(grid: Grid, source: str, options: Options, notes: Notes) -> Datas
     labels = None
     if len(places) > 1 and header.labels_rows(names[places[0]]):
         labels = replace(columns[places.pop(0)], doubt=None)
+        labels = None if np.array_equal(labels.values, np.arange(1, len(labels) + 1)) else labels
         assumed += ["row names in the first column"] * grid.by_hand
     doubts = header.usable_names([names[i] for i in places], [i + 1 for i in places])
     named = {
