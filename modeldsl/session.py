@@ -18,6 +18,7 @@ from modeldsl.errors import InternalError, ScriptError, Span
 from modeldsl.models.exporting import statsmodels_results
 from modeldsl.quiet import quietly
 from modeldsl.results import Notes, Result
+from modeldsl.stats.threads import one_thread
 from modeldsl.syntax import nodes
 from modeldsl.syntax.expression_nodes import Word
 from modeldsl.syntax.grammar import too_deep
@@ -110,7 +111,7 @@ def run(
 def _guarded(span: Span | None) -> Iterator[None]:
     """Turn every failure into a `ScriptError` that points inside the statement."""
     try:
-        with quietly():
+        with quietly(), one_thread():
             yield
     except ScriptError as error:
         # A replayed step may point at the line that it first ran on.

@@ -98,7 +98,7 @@ def test_glm_subsets_equals_enumeration(seed, family):
 @pytest.mark.parametrize("seed", range(8 * ROUNDS))
 def test_pruning_loses_nothing(seed, monkeypatch):
     """Fifteen terms, some of several columns, with no good start to prune against."""
-    monkeypatch.setattr("modeldsl.search.subsets.wander", lambda board: iter(()))
+    monkeypatch.setattr("modeldsl.search.subsets.wander", lambda board: None)
     random = np.random.default_rng(seed)
     n, x = 150, random.normal(size=(150, 15))
     for j in range(1, 15):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from modeldsl.formula.design import INTERCEPT
 from modeldsl.models.model import Model
 from modeldsl.models.searches import Account
 from modeldsl.results import Block, Facts, Heading, Table
+from modeldsl.stats.criteria import CRITERIA
 
 
 def deviance_heading(model: Model) -> str:
@@ -63,31 +65,19 @@ def model_view(
 
 def steps_view(model: Model, account: Account, brief: bool) -> Iterator[Block]:
     path, candidates = account.tables["path"], account.tables["candidates"]
-    by_p = account.label == "p-value"
+    by_p = account.label == CRITERIA["p"].label
     score = "p_value" if by_p else "score"
     headings = {score: account.label, "deviance": deviance_heading(model)}
     yield Heading(account.title)
     most = 6 if len(path) <= 12 else 3
     for step, moves in [] if brief else candidates.groupby("step"):
-        before = path.iloc[step - 1]
         taken = path.iloc[step] if step < len(path) else None
-        rows = moves.assign(move=moves.action + " " + moves.term, chosen=False)
-        if taken is not None:
-            rows["chosen"] = rows.term == taken.term
-        stay = {"move": "no change", "deviance": before.deviance, "chosen": taken is None}
-        stay["score"] = np.nan if by_p else before.score
-        rows = pd.DataFrame([stay, *rows.to_dict("records")])
-        is_reversed = (rows.action == "drop") if by_p else account.highest_wins
-        order = np.where(is_reversed, -rows.score, rows.score)
-        rows = rows.iloc[np.argsort(order, kind="stable")].reset_index(drop=True)
-        shown = rows[
-            (rows.index < most) | rows.chosen | (rows.move == "no change") | (len(rows) <= most + 2)
-        ]
+        rows = _step_rows(moves, path.iloc[step - 1], taken, account, most)
         title = f"Step {step}: {'no change' if taken is None else f'{taken.action} {taken.term}'}"
-        if len(shown) < len(rows):
-            title += f" (the best {len(shown) - 1} of {len(moves):,} moves)"
-        table = shown[["move", "df", "deviance", "score"]].rename(columns={"score": score})
-        yield Table(table, title, headings, int(shown.chosen.argmax()), digits=5)
+        if len(rows) <= len(moves):
+            title += f" (the best {len(rows) - 1} of {len(moves):,} moves)"
+        table = rows[["move", "df", "deviance", "score"]].rename(columns={"score": score})
+        yield Table(table, title, headings, int(rows.chosen.argmax()), digits=5)
     moves = (path.action + " " + path.term.fillna("")).str.strip()
     table = pd.DataFrame(
         {
@@ -99,6 +89,35 @@ def steps_view(model: Model, account: Account, brief: bool) -> Iterator[Block]:
         }
     )
     yield Table(table, "Path", headings, account.chosen, most=300, digits=5)
+
+
+def _step_rows(
+    moves: pd.DataFrame, before: Any, taken: Any, account: Account, most: int
+) -> pd.DataFrame:
+    """The best few moves, the one taken, and the option of no change; best first."""
+    by_p = account.label == CRITERIA["p"].label
+    is_reversed = (moves.action == "drop").to_numpy() if by_p else account.highest_wins
+    costs = np.where(is_reversed, -moves.score, moves.score)
+    chosen = (moves.term == (None if taken is None else taken.term)).to_numpy()
+    shown = chosen | (len(moves) <= most + 2)
+    shown[np.argsort(costs, kind="stable")[:most]] = True
+    rows = [
+        (cost, f"{move.action} {move.term}", move.df, move.deviance, move.score, is_chosen)
+        for move, cost, is_chosen in zip(moves[shown].itertuples(), costs[shown], chosen[shown])
+    ]
+    score = np.nan if by_p else before.score
+    stay = (
+        -score if account.highest_wins else score,
+        "no change",
+        np.nan,
+        before.deviance,
+        score,
+        taken is None,
+    )
+    table = pd.DataFrame(
+        [stay, *rows], columns=["cost", "move", "df", "deviance", "score", "chosen"]
+    )
+    return table.sort_values("cost", kind="stable")
 
 
 def subsets_view(model: Model, account: Account) -> Iterator[Block]:

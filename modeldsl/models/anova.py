@@ -82,6 +82,6 @@ def _is_nested(smaller: Model, larger: Model) -> bool:
     # Shifted columns are better conditioned, and if the smaller has an intercept it is tested too.
     tested = [inner.x, np.broadcast_to(offsets[0] - offsets[1], len(inner))]
     rows = reduced(np.column_stack([outer.x, *tested, np.zeros(len(outer))]))
-    basis = Basis(np.asfortranarray(rows / np.maximum(lengths_of(rows), 1e-300)))
+    basis = Basis(rows / np.maximum(lengths_of(rows), 1e-300))
     basis.add(range(outer.scope.width))
     return bool((lengths_of(basis.work[basis.rank :, outer.scope.width :]) < 1e-7).all())

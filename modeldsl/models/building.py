@@ -14,11 +14,12 @@ from modeldsl.models import searches
 from modeldsl.models.model import Model, Recipe
 from modeldsl.models.sample import Sample
 from modeldsl.results import Notes
+from modeldsl.search.board import OutOfTime
 from modeldsl.search.held_out import HeldOut
 from modeldsl.search.penalized import Penalty
 from modeldsl.search.selection import Fixed
 from modeldsl.search.stepwise import Path
-from modeldsl.search.subsets import OutOfTime, Ranking
+from modeldsl.search.subsets import Ranking
 from modeldsl.stats.families import BINOMIAL, POISSON
 from modeldsl.stats.fitting import Fit, fit
 from modeldsl.stats.folds import predictable
@@ -58,10 +59,7 @@ def _search(recipe: Recipe, notes: Notes) -> tuple[Formula, searches.Account]:
     try:
         outcome = recipe.selection.choose(recipe.problem())
     except OutOfTime as late:
-        if late.best:
-            late.message += (
-                f" The best so far, which is not proved, is {scope.with_terms(late.best.model)}."
-            )
+        late.message += f" The best so far, not proved, is {scope.with_terms(late.best.model)}."
         late.hint = (
             "Narrow it with `max`, `keep`, `top 1` or fewer terms (bic is proved soonest), allow "
             "longer with `within`, or use `step both`."

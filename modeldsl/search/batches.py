@@ -261,4 +261,4 @@ class Pool:
 
 
 def _size(width: int) -> int:
-    return max(8, _BATCH_VALUES // (width * width + 64))
+    return max(1, _BATCH_VALUES // (width * width + 64))

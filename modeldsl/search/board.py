@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import time
 from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
 from modeldsl.columns import Floats, Mask, Positions
+from modeldsl.errors import ScriptError
 from modeldsl.search.scorers import Scorer
 from modeldsl.stats.criteria import Criterion, Fits, Yardstick
 
@@ -24,15 +26,28 @@ class Entry(NamedTuple):
         return int(self.model.sum())
 
 
+class OutOfTime(ScriptError):
+    def __init__(self, seconds: float, best: Entry) -> None:
+        super().__init__(f"The search had not proved its answer within {seconds:g} seconds.")
+        self.best = best
+
+
 class Board:
     """One league of the `top` best, or with `top` None a league of one for each size."""
 
     def __init__(
-        self, scorer: Scorer, criterion: Criterion, yardstick: Yardstick, most: int, top: int | None
+        self,
+        scorer: Scorer,
+        criterion: Criterion,
+        yardstick: Yardstick,
+        most: int,
+        top: int | None,
+        seconds: float,
     ) -> None:
         self.scorer, self.criterion, self.yardstick = scorer, criterion, yardstick
         self.problem, self.scope = scorer.problem, scorer.problem.scope
         self.kept, self.most, self.top = scorer.model.copy(), most, top
+        self._seconds, self._began = seconds, time.monotonic()
         self._leagues: dict[int, list[Entry]] = defaultdict(list)
         self._judged: set[bytes] = set()
         # For each size, the cost above which a model is of no interest.
@@ -41,6 +56,14 @@ class Board:
     def entries(self) -> list[Entry]:
         """Best first."""
         return self._ordered([entry for league in self._leagues.values() for entry in league])
+
+    @property
+    def time_used(self) -> float:
+        return (time.monotonic() - self._began) / self._seconds
+
+    def check_time(self) -> None:
+        if self.time_used > 1 and (entries := self.entries()):
+            raise OutOfTime(self._seconds, entries[0])
 
     def costs(self, fits: Fits) -> Floats:
         return np.where(
@@ -71,6 +94,7 @@ class Board:
         for place in hopeful[np.argsort(floors[hopeful], kind="stable")]:
             if floors[place] <= self.limits[sizes[place]]:
                 self.judge(models[place].copy())
+                self.check_time()
 
     def judge(self, model: Mask) -> None:
         """Score one model exactly, and enter it if it earns a place."""

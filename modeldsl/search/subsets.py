@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -25,9 +24,11 @@ from modeldsl.search.board import Board, Entry
 from modeldsl.search.scorers import Scorer
 from modeldsl.search.selection import Choice, Search
 from modeldsl.search.wandering import wander
+from modeldsl.stats.basis import Basis
 from modeldsl.stats.criteria import Yardstick
 from modeldsl.stats.problem import Problem
 
+_WIDEST = 300  # columns; this also bounds the memory that waiting batches take
 _FEW_NODES = 2000  # below this, trying every last term at once beats any bound
 
 
@@ -44,29 +45,22 @@ class Ranking(Choice):
         return dict(sorted(sized.items()))
 
 
-class OutOfTime(ScriptError):
-    def __init__(self, seconds: float, best: Entry | None) -> None:
-        super().__init__(f"The search had not proved its answer within {seconds:g} seconds.")
-        self.best = best
-
-
 @dataclass(frozen=True, kw_only=True)
 class Subsets(Search):
     top: int = 10
     seconds: float = 60
 
     def choose(self, problem: Problem) -> Ranking:
-        deadline = time.monotonic() + self.seconds
         kept = problem.scope.mask(self.keep)
         scorer, yardstick = self.scorer(problem, kept), self.yardstick(problem, kept)
         most = len(kept) if self.most is None else min(self.most, len(kept))
-        board = Board(scorer, self.criterion, yardstick, most, None if self.each_size else self.top)
+        top = None if self.each_size else self.top
+        board = Board(scorer, self.criterion, yardstick, most, top, self.seconds)
         board.judge(kept)
-        for stage in (wander(board), _Tree(board).explore()):
-            for done in stage:
-                progress.report(done)
-                if time.monotonic() > deadline:
-                    raise OutOfTime(self.seconds, next(iter(board.entries()), None))
+        wander(board)
+        for done in _Tree(board).explore():
+            progress.report(done)
+            board.check_time()
         if not (entries := board.entries()):
             raise ScriptError(
                 f"{self.criterion.label} is undefined for every model on {len(problem):,} rows.",
@@ -115,7 +109,8 @@ class _Tree:
         slots = min(board.most - size, open_count)
         if slots < 0:
             return []
-        self.scorer.reset(inside)
+        if (self.scorer.model != inside).any():
+            self.scorer.reset(inside)
         basis = self.scorer.basis
         extra = np.arange(slots + 1)
 
@@ -125,13 +120,21 @@ class _Tree:
 
         if not has_room():
             return []
-        is_perfect = self.problem.family.is_linear and basis.rss <= self.scorer.perfect
+        is_linear = self.problem.family.is_linear
+        is_perfect = is_linear and basis.rss <= self.scorer.perfect
         if slots <= 1 or is_perfect:
-            self._finish(inside, undecided & (slots == 1 and not is_perfect))
+            self._finish(inside, undecided & (slots >= 1 and not is_perfect))
+            return []
+        is_plain = self.scope.is_simple and not self.scope.has_hierarchy and is_linear
+        if slots == 2 and is_plain:
+            self._finish(inside, undecided)
+            self._finish_pairs(inside, np.flatnonzero(undecided), basis)
             return []
         largest = inside | undecided
-        fits_in_rows = len(self.scope.columns(largest)) < len(self.problem)
-        if fits_in_rows and not is_exact:
+        # Far larger than any model on offer, the largest would cost much to fit and bound nothing.
+        width = self.scope.intercept + self.scope.widths[largest].sum()
+        is_near = width < min(len(self.problem), _WIDEST if slots > 3 else _WIDEST // 2)
+        if is_near and not is_exact:
             self.scorer.reset(largest)
             deviance, rank, *_ = self.scorer.current()
             floor, is_exact = np.fmax(floor, deviance * (1 - 1e-9)), True
@@ -139,9 +142,9 @@ class _Tree:
             if not has_room():
                 return []
         term = self._order[undecided[self._order].argmax()]
-        is_large = math.comb(open_count, min(slots - 1, open_count // 2)) > _FEW_NODES
+        is_large = math.comb(open_count, min(slots - 1 - is_plain, open_count // 2)) > _FEW_NODES
         worth_batching = is_large or slots > 3 or board.criterion.resampled
-        if self.problem.family.is_linear and fits_in_rows and worth_batching:
+        if self.problem.family.is_linear and is_near and worth_batching:
             batch = Batch.of(self.problem, basis, inside, undecided)
             if isinstance(batch, Batch):
                 self.pool.add(batch)
@@ -162,3 +165,17 @@ class _Tree:
         fits.append(self.scorer.current())
         deviance = np.hstack([fit.deviance for fit in fits]) * (1 - 1e-9)
         self.board.offer(models, deviance, np.hstack([fit.rank for fit in fits]))
+
+    def _finish_pairs(self, inside: Mask, terms: Positions, basis: Basis) -> None:
+        """Offer the models with two terms more, the most promising first."""
+        first, second = np.triu_indices(len(terms), 1)
+        floors = basis.pair_floors(self.scope.first[terms])[first, second]
+        rank, size = np.array(basis.rank + 2), int(inside.sum()) + 2
+        costs = self.board.lowest_costs(floors, rank)
+        hopeful = np.flatnonzero(costs <= self.board.limits[size])
+        for some in np.array_split(hopeful[np.argsort(costs[hopeful])], len(hopeful) // 1000 + 1):
+            if not len(some) or costs[some[0]] > self.board.limits[size]:
+                break
+            models = np.tile(inside, (len(some), 1))
+            models[np.arange(len(some)), [terms[first[some]], terms[second[some]]]] = True
+            self.board.offer(models, floors[some], np.full(len(some), rank))

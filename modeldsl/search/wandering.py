@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
+from modeldsl import progress
 from modeldsl.search.board import Board
 
 _TENURE = 5  # moves for which a term that has just moved must stay put
 
 
-def wander(board: Board) -> Iterator[str]:
+def wander(board: Board) -> None:
     """Walk by single moves, and offer the board the best neighbours of every model passed."""
     scope, scorer = board.scope, board.scorer.in_sample
     found = []
 
-    def walk(direction: int, patience: int) -> Iterator[str]:
+    def walk(direction: int, patience: int) -> None:
         """Go only up (1) or down (-1), or (0) always to the best neighbour that is not taboo."""
         free_from, best, last_gain = np.zeros(len(scope)), np.inf, 0
         for step in range(10 * len(scope)):
             model, is_full = scorer.model, scorer.model.sum() >= board.most
             may_add = direction >= 0 and not is_full
             allowed = np.where(model, direction <= 0, may_add) & scope.movable(model) & ~board.kept
-            if not len(terms := np.flatnonzero(allowed)) or step - last_gain > patience:
+            if (
+                not len(terms := np.flatnonzero(allowed))
+                or step - last_gain > patience
+                or board.time_used > 0.25
+            ):
                 return
             fits = scorer.trials(terms)
             costs = np.nan_to_num(board.lowest_costs(fits.deviance, fits.rank), nan=np.inf)
@@ -39,15 +42,13 @@ def wander(board: Board) -> Iterator[str]:
                 best, last_gain = costs[choice], step
             free_from[terms[choice]] = step + _TENURE + step % 3
             scorer.move(terms[choice])
-            yield "looking for good models"
 
-    try:
-        scorer.reset(board.kept)
-        if board.top:
-            yield from walk(0, patience=len(scope) // 2)
-            return
-        yield from walk(1, patience=len(scope))
-        yield from walk(-1, patience=len(scope))
-    finally:
-        if found:
-            board.offer(*map(np.concatenate, zip(*found)))
+    progress.report("looking for good models")
+    scorer.reset(board.kept)
+    if board.top:
+        walk(0, patience=min(len(scope) // 2, 10 * board.most))
+    else:
+        walk(1, patience=len(scope))
+        walk(-1, patience=len(scope))
+    if found:
+        board.offer(*map(np.concatenate, zip(*found)))

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from modeldsl.columns import Floats, Mask, Positions
 from modeldsl.stats.reduction import inverse_of
@@ -36,7 +36,7 @@ class Edit(NamedTuple):
 class Basis:
     def __init__(self, work: Floats) -> None:
         """The predictors in `work` are scaled to norm 1. It is taken over, not copied."""
-        self.work = work
+        self.work = np.asfortranarray(work)
         self.kept: list[int] = []
         self.aliased: list[int] = []  # in the model, but determined by the kept columns
         self._inverse: Floats | None = None
@@ -92,8 +92,14 @@ class Basis:
             if not good:
                 self.aliased.append(pending.pop(0))
                 continue
-            room = _PANEL * (rest.shape[1] + _PANEL + 1) if good > 8 else rest.shape[1]
-            rest[:] = lapack.dormqr("L", "T", factored[:, :good], tau[:good], rest, room)[0]
+            if good == 1:  # one reflection, in place: the common case, and bound by memory
+                mirror = np.zeros(len(self.work))
+                mirror[self.rank : self.rank + len(rest)] = factored[:, 0]
+                mirror[self.rank] = 1
+                blas.dger(-tau[0], mirror, mirror @ self.work, a=self.work, overwrite_a=True)
+            else:
+                room = _PANEL * (rest.shape[1] + _PANEL + 1)
+                rest[:] = lapack.dormqr("L", "T", factored[:, :good], tau[:good], rest, room)[0]
             for place, column in enumerate(pending[:good], 1):
                 rest[place:, column] = 0
             self.kept += pending[:good]
@@ -109,25 +115,35 @@ class Basis:
     def joining(self, columns: Positions, detail: bool = False) -> Edit:
         """The effect of adding each column alone."""
         rank = len(self.kept)
-        rest, residuals = self.work[rank:, columns], self.work[rank:, -1]
-        squares = np.einsum("ij,ij->j", rest, rest)
+        rest, residuals = self.work[rank:], self.work[rank:, -1]
+        squares = np.einsum("ij,ij->j", rest, rest)[columns]
         is_new = squares > TOLERANCE**2
         per_length = is_new / np.sqrt(squares + 1e-300)
-        distances = (residuals @ rest) * per_length
+        distances = (residuals @ rest)[columns] * per_length
         before = residuals @ residuals
         rss = before - distances * distances
         if rss.min() < 1e-4 * before:  # the subtraction has cancelled too many digits
-            rss = np.square(residuals[:, None] - rest * (distances * per_length)).sum(axis=0)
+            fitted = rest[:, columns] * (distances * per_length)
+            rss = np.square(residuals[:, None] - fitted).sum(axis=0)
         if not detail:
             return Edit(rss, is_new)
         directions = self._spread(-self.inverse @ self.work[:rank, columns])
         directions[columns, np.arange(len(columns))] = 1
         return Edit(rss, is_new, directions * per_length, distances)
 
+    def pair_floors(self, columns: Positions) -> Floats:
+        """A floor under the RSS after adding each pair of columns, and close to it."""
+        rest, residuals = self.work[self.rank :, columns], self.work[self.rank :, -1]
+        rest /= np.sqrt(np.einsum("ij,ij->j", rest, rest) + 1e-300)
+        cosines, along = rest.T @ rest, residuals @ rest
+        apart = 1 - cosines**2
+        gains = along[:, None] ** 2 + (along - cosines * along[:, None]) ** 2 / apart
+        return np.where(apart > 1e-6, self.rss * (1 - 1e-8) - gains, 0)
+
     def beside(self, columns: Iterable[int]) -> Basis:
         """The fit of what is left of the response on what is left of these columns."""
         columns = list(columns)
-        small = Basis(np.asfortranarray(self.work[self.rank :, [*columns, -1]]))
+        small = Basis(self.work[self.rank :, [*columns, -1]])
         small.add(range(len(columns)))
         return small
 

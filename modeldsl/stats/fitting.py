@@ -18,6 +18,7 @@ from modeldsl.stats.families import Family
 from modeldsl.stats.newton import Likelihood
 from modeldsl.stats.problem import Problem
 from modeldsl.stats.reduction import inverse_of, lengths_of, reduced
+from modeldsl.stats.threads import threads_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,8 @@ def fit(problem: Problem) -> Fit:
     basis = problem.basis(problem.scope.everything())
     estimated = np.isin(np.arange(problem.scope.width), basis.kept)
     solve = _least_squares if problem.family.is_linear else _likelihood
-    return solve(problem, basis, estimated)
+    with threads_for(len(problem) * basis.rank**2):
+        return solve(problem, basis, estimated)
 
 
 def _spread(values: Floats, estimated: Mask) -> Floats:
@@ -132,7 +134,7 @@ def _likelihood(problem: Problem, basis: Basis, estimated: Mask) -> Fit:
     if basis.rank and diverging is None and solution.converged:
         # These columns have a unit Hessian, so statsmodels' own solver cannot lose digits.
         model = statsmodels_glm(likelihood, likelihood.x @ root)
-        results = model.fit(np.linalg.solve(root, coefficients), maxiter=1)
+        results = model.fit(np.linalg.solve(root, coefficients), 1, "newton", max_start_irls=0)
         coefficients = root @ results.params
         root = root @ np.linalg.cholesky(results.normalized_cov_params)
     scale = problem.norms[basis.kept]

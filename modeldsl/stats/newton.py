@@ -75,6 +75,10 @@ class Likelihood:
         mean = self.family.mean(self.predictor(coefficients))
         return self.weighted(np.maximum(self.family.variance(mean), 1e-16))
 
+    def hessian(self, coefficients: Floats) -> Floats:
+        rooted = self.x * np.sqrt(self.curvature(coefficients))[:, None]
+        return rooted.T @ rooted
+
     def _cold_start(self) -> Floats:
         mean = (self.y + np.average(self.y, weights=self.weights) + 0.01) / 2.02
         target = self.family.link(mean) - (0 if self.offset is None else self.offset)
@@ -118,8 +122,7 @@ class Likelihood:
         places = np.full((count, max(1, *map(len, models))), width)  # `width` is a padding column
         for row, model in zip(places, models):
             row[: len(model)] = model
-        rooted = self.x * np.sqrt(self.curvature(near))[:, None]
-        hessian = np.pad(rooted.T @ rooted, (0, 1))
+        hessian = np.pad(self.hessian(near), (0, 1))
         own = hessian[places[:, :, None], places[:, None, :]]
         diagonals = np.einsum("mii->mi", own)
         diagonals += 1e-13 * diagonals + (diagonals == 0)

@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 
 from modeldsl.columns import Floats
 from modeldsl.errors import ScriptError
+from modeldsl.stats.threads import threads_for
 
 _LEAST_RCOND = 1e-6  # leaves about eleven digits, and scores tie at ten
 BLOCK_VALUES = 1 << 20
@@ -37,14 +38,16 @@ def reduced_in_blocks(
             yield read(rows) if weights is None else read(rows) * np.sqrt(weights[rows, None])
 
     if length > width:
-        triangle = _cholesky(functools.reduce(np.add, (block.T @ block for block in blocks())))
-        if triangle is not None:
+        with threads_for(length * width**2):
+            gram = functools.reduce(np.add, (block.T @ block for block in blocks()))
+        if (triangle := _cholesky(gram)) is not None:
             return triangle
     triangle = np.empty((0, width))
     for block in blocks():
         stack = np.empty((len(triangle) + len(block), width), order="F")
         np.concatenate([triangle, block], out=stack)
-        factored = lapack.dgeqrt(min(32, *stack.shape), stack, overwrite_a=True)[0]
+        with threads_for(length * width**2):
+            factored = lapack.dgeqrt(min(32, *stack.shape), stack, overwrite_a=True)[0]
         triangle = np.triu(factored[:width])
     if not np.isfinite(triangle).all():
         raise ScriptError(

@@ -43,6 +43,6 @@ def spans_constant(problem: Problem, model: Mask) -> bool:
         return problem.scope.intercept
     columns = problem.x[:, problem.scope.columns(model)]
     rows = reduced(np.column_stack([columns, np.ones(len(problem))]))
-    basis = Basis(np.asfortranarray(rows / np.maximum(lengths_of(rows), 1e-300)))
+    basis = Basis(rows / np.maximum(lengths_of(rows), 1e-300))
     basis.add(range(columns.shape[1]))
     return basis.rss < TOLERANCE**2

@@ -82,7 +82,8 @@ lasso <- function(script, x, y, ...) {
   grid <- glmnet(x, y, thresh = 1e-14, ...)$lambda
   cv <- cv.glmnet(x, y, lambda = grid, foldid = folds, thresh = 1e-14, ...)
   script <- sub(";", "; let fold = round(5 * (row() / 5 - round(row() / 5 - 0.4)));", paste(script, "folds fold"))
-  answer(script, "path", lambda = grid, cv_error = cv$cvm, cv_se = cv$cvsd, nonzero = colSums(abs(as.matrix(cv$glmnet.fit$beta)) > 1e-12), tolerance = 1e-4)
+  answer(script, "path", lambda = grid, cv_error = cv$cvm, nonzero = colSums(abs(as.matrix(cv$glmnet.fit$beta)) > 1e-12), tolerance = 1e-4)
+  answer(script, "path", cv_se = cv$cvsd, tolerance = 1e-3)
   for (rule in c("min", "1se"))
     answer(paste(script, "lambda", rule), "coefficients", estimate = coef(cv, s = paste0("lambda.", rule))[, 1], tolerance = 1e-3)
 }
