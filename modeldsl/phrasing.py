@@ -81,4 +81,4 @@ def suggestion(word: str, choices: Iterable[str], kind: str) -> str:
     choices = list(choices)
     if nearest := closest(word, choices):
         return f"Did you mean `{nearest}`?"
-    return f"The {kind} are {listing(choices, 20)}." if choices else f"There are no {kind} yet."
+    return f"The {kind} are {listing(choices, 30)}." if choices else f"There are no {kind} yet."

@@ -132,7 +132,7 @@ def evaluate(statement: nodes.Evaluate, workspace: Workspace) -> Result:
         if model.family is BINOMIAL:
             yield confusion_view(model, scored)
 
-    return Result(tables, view, lambda: of_judgements.prediction_plot(model, scored, title))
+    return Result(tables, view, lambda: of_judgements.accuracy_plot(model, scored, title))
 
 
 @command(
@@ -191,7 +191,7 @@ def predict(statement: nodes.Predict, workspace: Workspace) -> Result:
             is_data=True,
         )
 
-    return Result({"predictions": table}, view)
+    return Result({"predictions": table}, view, lambda: of_judgements.predictions_plot(data.rows, values, title))
 
 
 @command(

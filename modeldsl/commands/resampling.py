@@ -101,7 +101,7 @@ def crossvalidate(statement: nodes.Crossvalidate, workspace: Workspace) -> Resul
         return Result(
             tables, view, lambda: of_judgements.size_plot(tables["sizes"], metrics[0], title)
         )
-    return Result(tables, view, lambda: of_judgements.prediction_plot(model, honest, title))
+    return Result(tables, view, lambda: of_judgements.accuracy_plot(model, honest, title))
 
 
 @command(

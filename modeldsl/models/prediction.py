@@ -53,7 +53,9 @@ def predict(model: Model, new: Dataset, notes: Notes, typed: bool = False) -> Pr
     prediction = predict_prepared(model, data, reasons)
     if not prediction.known.any():
         first = reasons[0].text
-        raise ScriptError(f"No row can be predicted. {first}", _levels_hint(model, first))
+        raise ScriptError(
+            first + " That leaves no row." * (len(data) > 1), _levels_hint(model, first)
+        )
     notes += [reason for reason in reasons if reason not in notes]
     _warn_of_broken_ties(prediction, notes)
     return prediction

@@ -7,15 +7,16 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from modeldsl.columns import Floats, Positions
 from modeldsl.errors import ScriptError
-from modeldsl.figures import Axis, Figure, Guide, Line, Panel, Points, Ranges
+from modeldsl.figures import Axis, Figure, Guide, Line, Mark, Panel, Points, Ranges
 from modeldsl.models.model import Model
 from modeldsl.plots.variables import MAX_NAMES
 from modeldsl.stats.families import BINOMIAL
 from modeldsl.stats.metrics import METRICS, Scored
 
 
-def prediction_plot(model: Model, scored: Scored, title: str) -> Figure:
+def accuracy_plot(model: Model, scored: Scored, title: str) -> Figure:
     if model.family is BINOMIAL:
         if not np.isfinite(auc := METRICS["auc"].measure(scored)):
             raise ScriptError(
@@ -82,3 +83,9 @@ def inclusion_plot(inclusion: pd.DataFrame, name: str) -> Figure:
         [panel],
         legend=[f"in {name}", f"not in {name}"],
     )
+
+
+def predictions_plot(rows: Positions, values: Mapping[str, Floats], title: str) -> Figure:
+    marks: list[Mark] = [Ranges(rows, values["low"], values["high"])] if "low" in values else []
+    marks.append(Points(rows, values["prediction"]))
+    return Figure(title, [Panel(marks, Axis("Row", whole=True), Axis("Prediction"))])

@@ -9,6 +9,7 @@ from typing import Protocol
 from modeldsl.errors import ScriptError
 from modeldsl.render import json_lines
 from modeldsl.render.activity import showing_activity
+from modeldsl.render.writing import write
 from modeldsl.results import Result
 
 
@@ -36,10 +37,10 @@ class TextOutlet:
 
 class JsonOutlet:
     def result(self, result: Result) -> None:
-        print(json_lines.result_line(result), flush=True)
+        write(sys.stdout, json_lines.result_line(result) + "\n")
 
     def error(self, error: ScriptError) -> None:
-        print(json_lines.error_line(error), flush=True)
+        write(sys.stdout, json_lines.error_line(error) + "\n")
 
 
 def delivered(results: Iterator[Result], outlet: Outlet) -> Iterator[Result]:

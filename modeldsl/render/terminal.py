@@ -13,6 +13,7 @@ from rich.text import Text
 from modeldsl import phrasing
 from modeldsl.errors import ScriptError
 from modeldsl.quiet import quietly
+from modeldsl.render.writing import write
 from modeldsl.results import Block, Code, Facts, Heading, Paragraph, Picture, Result, Table
 
 PLAIN_WIDTH = 80
@@ -22,12 +23,12 @@ _MOST_PARTS = 16
 
 
 class Terminal:
-    def __init__(self, stream: IO[str] | None = None, width: int | None = None) -> None:
+    def __init__(self, stream: IO[str]) -> None:
+        self._stream, is_terminal = stream, stream.isatty()
+        width = None if is_terminal else PLAIN_WIDTH
         self._console = Console(
-            file=stream, highlight=False, markup=False, emoji=False, force_jupyter=False
+            file=stream, force_terminal=is_terminal, force_jupyter=False, width=width
         )
-        if width or not self._console.is_terminal:
-            self._console.width = width or PLAIN_WIDTH
 
     @property
     def _width(self) -> int:
@@ -36,7 +37,9 @@ class Terminal:
     def _print(self, lines: Sequence[Text]) -> None:
         for line in lines:
             line.rstrip()
-        self._console.print(Text("\n").join(lines), soft_wrap=True)
+        with self._console.capture() as styled:
+            self._console.print(Text("\n").join(lines), soft_wrap=True)
+        write(self._stream, styled.get())
 
     def show(self, result: Result, echo: bool = False) -> None:
         lines: list[Text] = []

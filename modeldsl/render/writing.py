@@ -1,4 +1,4 @@
-"""Writes a file so that it is either the old one or the new one, never a part of either."""
+"""Writes to streams, and to files so that each is the old one or the new one, never a mix."""
 
 from __future__ import annotations
 
@@ -6,8 +6,17 @@ import os
 import secrets
 import shutil
 from pathlib import Path
+from typing import IO
 
 from modeldsl.errors import ScriptError
+
+
+def write(stream: IO[str], text: str) -> None:
+    try:
+        stream.write(text)
+        stream.flush()
+    except BrokenPipeError:  # as after `| head`; the script may still have files to save
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def check_free(path: Path, replace: bool) -> None:

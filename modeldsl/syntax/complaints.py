@@ -65,6 +65,12 @@ def complaint(reader: Reader, problem: UnexpectedInput) -> ScriptError:
         message = f"{_shown(span.text)} does not belong here."
     else:
         message = f"Expected {wanted} here, not {_shown(span.text)}."
+    if (
+        not ended
+        and span.line > (began_on := reader.statement[0].line or 0)
+        and not reader.unclosed
+    ):
+        message += f" This line goes on from line {began_on}, whose statement was left open."
     hint = habit or _nearest(span.text, words) or _advice(reader, span.text, expected, words)
     return ScriptError(message, hint, span)
 
@@ -88,6 +94,8 @@ def _advice(reader: Reader, found: str, expected: set[str], words: list[str]) ->
     is_word = found[:1].isalnum()
     if is_word and last.type in ("PATH", "DATA", "VALUE") and "_END" in expected:
         return f"Text with spaces needs quotes. `help {keyword}` lists the clauses."
+    if is_word and "TILDE" in expected and keyword != "plot":
+        return f"Put `~` between the response and its predictors: `{last} ~ {found}`."
     if is_word and last.type == "COLUMN" and expected & {"SIGN", "COMMA"}:
         joiner = "`+` between terms" if "SIGN" in expected else "commas between columns"
         return f"Put {joiner}, or backticks around a name with spaces: `{last} {found}`."
