@@ -169,7 +169,10 @@ def startup(folder: Path) -> Iterator[Race]:
     peer = "importing pandas and OLS", whole_process([sys.executable, "-c", imports])
     example = whole_process([MODELDSL, script])
     yield Race("process: the tips example", example, *peer)
-    in_base_r = f"step(lm(tip_percentage ~ meal + party + alcohol + bill, read.csv('{script.with_suffix('.csv')}')))"
+    in_base_r = (
+        "step(lm(tip_percentage ~ meal + party + alcohol + bill, "
+        f"read.csv('{script.with_suffix('.csv')}')))"
+    )
     yield Race(
         "process: the tips example", example, "base R", whole_process(["Rscript", "-e", in_base_r])
     )
@@ -205,7 +208,8 @@ def main(names: list[str]) -> int:
         sys.exit(f"There is no workload {', '.join(unknown)}. They are: {', '.join(workloads)}.")
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
     print(
-        "| Workload | modeldsl | Peer | Its time | Speed-up | Same model |\n|---|---|---|---|---|---|"
+        "| Workload | modeldsl | Peer | Its time | Speed-up | Same model |\n"
+        "|---|---|---|---|---|---|"
     )
     disagreements = 0
     for name in names or workloads:
@@ -213,7 +217,8 @@ def main(names: list[str]) -> int:
             for work, timing, peer, theirs in workloads[name](Path(folder)):
                 ratio = same = ""
                 if theirs and timing.finished:
-                    ratio = f"{'' if theirs.finished else 'over '}{theirs.seconds / timing.seconds:.3g}x"
+                    ratio = f"{theirs.seconds / timing.seconds:.3g}x"
+                    ratio = ratio if theirs.finished else f"over {ratio}"
                 if theirs and theirs.chosen and timing.chosen:
                     same = "yes" if theirs.chosen == timing.chosen else "NO"
                     disagreements += same == "NO"

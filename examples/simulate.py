@@ -49,7 +49,7 @@ def noise(random: np.random.Generator) -> pd.DataFrame:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
-    random = np.random.default_rng(3)
+    random = np.random.default_rng(59)
     tables = {"tips": tips(random, 130), "tips-test": tips(random, 40), "noise": noise(random)}
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")

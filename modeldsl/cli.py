@@ -1,4 +1,4 @@
-"""The command line: arguments and exit codes. Whatever is slow to import is imported when needed."""
+"""The command line: arguments and exit codes. What is slow to import waits until it is needed."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import argparse
 import atexit
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -56,12 +57,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
+    except OSError as problem:  # the output itself has nowhere to go, as on a full disk
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        print(f"error: The output could not be written: {problem.strerror}.", file=sys.stderr)
+        return SCRIPT_ERROR
 
 
 def _run(argv: Sequence[str] | None) -> int:
     parser = _parser()
     args = parser.parse_args(argv)
-    has_script = bool(args.script or args.text) or not sys.stdin or not sys.stdin.isatty()
+    has_script = bool(args.script or args.text) or bool(sys.stdin and not sys.stdin.isatty())
     _check_call(parser, args, has_script)
     if not has_script:
         from modeldsl.repl.loop import repl
@@ -74,7 +79,7 @@ def _run(argv: Sequence[str] | None) -> int:
     path = Path(args.script) if args.script not in (None, "-") else None
     outlet = JsonOutlet() if args.format == "json" else TextOutlet(str(path or ""), echo=True)
     try:
-        text = "\n".join(args.text) if args.text else _read(path, parser)
+        text = _typed(args.text) if args.text else _read(path, parser)
         if args.check:
             return _check(text, outlet, args.format == "text")
     except ScriptError as error:
@@ -98,6 +103,8 @@ def _check_call(
 ) -> None:
     if not has_script and (args.check or args.report or args.format == "json"):
         parser.error("--check, --report and --format json need a script")
+    if not sys.stdin and not args.text and args.script in (None, "-"):
+        parser.error("standard input is closed, so name a script")
     if args.check and (args.report or args.interactive):
         parser.error("--check runs nothing, so it does not go with --report or -i")
     if args.interactive and not (sys.stdin and sys.stdin.isatty()):
@@ -120,6 +127,11 @@ def _check_call(
         )
 
 
+def _typed(parts: Sequence[str]) -> str:
+    # In the C locale, Python hands over UTF-8 arguments as escaped bytes.
+    return "\n".join(parts).encode(errors="surrogateescape").decode(errors="replace")
+
+
 def _read(path: Path | None, parser: argparse.ArgumentParser) -> str:
     from modeldsl.data.files.decoding import decoded
     from modeldsl.syntax.parser import MAX_SCRIPT_BYTES, check_size
@@ -134,7 +146,7 @@ def _read(path: Path | None, parser: argparse.ArgumentParser) -> str:
 
 
 def _check(text: str, outlet: Outlet, says_so: bool) -> int:
-    from modeldsl.checks import check_script
+    from modeldsl.checks.scripts import check_script
 
     errors = check_script(text)
     for error in errors:
@@ -151,7 +163,8 @@ def _execute(session: Session, text: str, outlet: Outlet, report: Path | None) -
     results, failure = [], None
     try:
         for result in delivered(session.execute(text), outlet):
-            results += [result] * bool(report)
+            if report:
+                results.append(result)
     except ScriptError as error:
         outlet.error(failure := error)
     if report:

@@ -93,7 +93,7 @@ class Column:
         if not len(present):
             return self.take(slice(1))
         if self.levels is not None:
-            return replace(self, values=self.level_counts().argmax(keepdims=True))
+            return replace(self, values=np.array([self.level_counts().argmax()]))
         middle = (len(present) - 1) // 2
         return replace(self, values=np.partition(present, middle)[middle : middle + 1].copy())
 
@@ -122,8 +122,8 @@ class Column:
         levels = self.levels or ()
         if text in levels:
             return text
-        if self.is_truth and text.lower() in levels:
-            return text.lower()
+        if text.lower() in TRUTH_LEVELS:
+            return next((level for level in levels if level.lower() == text.lower()), None)
         number = as_float(text)
         same = [] if math.isnan(number) else [lv for lv in levels if as_float(lv) == number]
         return same[0] if len(same) == 1 else None

@@ -34,6 +34,7 @@ _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 class Numerals:
     """Cells stripped of currency and percent signs, with the decimal marks that each allows."""
 
+    written: Any
     bare: Any
     percent: NDArray[np.bool_]
     fits: dict[str, NDArray[np.bool_]]
@@ -43,13 +44,16 @@ class Numerals:
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        text = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
+        text = written = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
         percent = np.zeros(len(text), bool)
         if pc.any(pc.match_substring_regex(text, r"[^-+0-9.,]")).as_py():
             is_wide = pc.match_substring_regex(text, r"^[\x{ff01}-\x{ff5e}]+$")  # as in １２．５
             text = pc.if_else(is_wide, pc.utf8_normalize(text, "NFKC"), text)
             percent = _mask(pc.ends_with(text, "%"))
             text = pc.replace_substring_regex(text, "^[−–]", "-")
+            text = pc.replace_substring_regex(
+                text, rf"^{_CURRENCY}{_SPACE}*-$", "0"
+            )  # Excel's zero
             text = pc.replace_substring_regex(text, _DECORATION, r"\1")
             text = pc.replace_substring_regex(text, r"^\(([^-+]+)\)$", r"-\1")
             text = pc.replace_substring_regex(text, _DECORATION, r"\1")
@@ -57,7 +61,7 @@ class Numerals:
             mark: _mask(pc.match_substring_regex(text, pattern))
             for mark, pattern in _SPELLINGS.items()
         }
-        return cls(text, percent, fits)
+        return cls(written, text, percent, fits)
 
     @property
     def numeric(self) -> NDArray[np.bool_]:
@@ -66,6 +70,12 @@ class Numerals:
     def only(self, decimal: str) -> NDArray[np.bool_]:
         """The cells that show what the decimal mark is."""
         return self.fits[decimal] & ~self.fits["," if decimal == "." else "."]
+
+    def currencies(self) -> list[str]:
+        import pyarrow.compute as pc
+
+        signs = pc.extract_regex(self.written, r"(?P<sign>\p{Sc})").flatten()[0]
+        return sorted(filter(None, signs.unique().to_pylist()))
 
     def matching(self, pattern: str) -> NDArray[np.bool_]:
         import pyarrow.compute as pc

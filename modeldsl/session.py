@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from modeldsl import checks
+from modeldsl.checks.statements import check
 from modeldsl.commands.loading import from_frame
 from modeldsl.commands.registry import HANDLERS
 from modeldsl.commands.workspace import Done, Workspace
@@ -71,7 +71,7 @@ class Session:
         draft = self.workspace.draft()
         draft.notes += self._pending
         with _guarded(statement.span):
-            checks.check(statement)
+            check(statement)
             result = HANDLERS[type(statement)](statement, draft)
             draft.stop_if_warned()
         result.notes = list(draft.notes)

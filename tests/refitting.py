@@ -198,7 +198,7 @@ class Refitter:
             now ^= {move}
 
     def enumerate(self, keep=(), most=99):
-        """Every admissible model as (cost, terms), best first, with equivalent fits once per size."""
+        """Every admissible model as (cost, terms), best first."""
         free = [term for term in self.scope if term not in keep]
         found = []
         for size in range(min(len(free), most - len(keep)) + 1):

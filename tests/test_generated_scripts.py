@@ -1,4 +1,4 @@
-"""Scripts drawn from the grammar, and mangled ones, on awkward tables: a result or a proper error."""
+"""Generated and mangled scripts, on awkward tables, give a result or a proper error."""
 
 import random
 import warnings
@@ -10,7 +10,7 @@ import pytest
 from conftest import ROUNDS
 
 import modeldsl
-from modeldsl.checks import check_script
+from modeldsl.checks.scripts import check_script
 from modeldsl.errors import InternalError
 from modeldsl.expressions.functions import FUNCTIONS, TERM_FUNCTIONS
 from modeldsl.render import documents, json_lines
@@ -81,7 +81,10 @@ def generate(symbol, chance, depth=0):
         return f"{response} ~ {' + '.join(chance.sample(TERMS, chance.randint(1, 4)))}"
     if symbol == "atom" and chance.random() < 0.2:
         name, function = chance.choice(list((FUNCTIONS | TERM_FUNCTIONS).items()))
-        return f"{name}({', '.join(generate('expression', chance, depth + 3) for _ in range(function.arguments[0]))})"
+        arguments = [
+            generate("expression", chance, depth + 3) for _ in range(function.arguments[0])
+        ]
+        return f"{name}({', '.join(arguments)})"
     if symbol not in RULES:
         return keywords().get(symbol) or chance.choice(WORDS[symbol])
     weights = [

@@ -103,7 +103,14 @@ def test_a_report_keeps_text_as_text_and_stops_at_the_failing_line(suffix):
     level, name = "<img src=x onerror=alert(1)>", "<script>a|b</script>"
     Path("d.csv").write_text(f"y,{name}\n1,{level}\n2,{level}\n4,[x](y)\n7,[x](y)\n")
     Path("a.mdsl").write_text(
-        f"## # Title\n## Some *prose*.\nload d.csv\nfit y ~ .\nexplain; head\nplot `{name}`\nfit y ~ z\n## Unreached\n"
+        "## # Title\n"
+        "## Some *prose*.\n"
+        "load d.csv\n"
+        "fit y ~ .\n"
+        "explain; head\n"
+        f"plot `{name}`\n"
+        "fit y ~ z\n"
+        "## Unreached\n"
     )
     assert main(["a.mdsl", "--report", f"out.{suffix}"]) == 1
     text = Path(f"out.{suffix}").read_text(encoding="utf-8")
@@ -119,11 +126,14 @@ def test_a_report_keeps_text_as_text_and_stops_at_the_failing_line(suffix):
 
 def test_a_notebook_in_a_real_kernel():
     cells = [
-        "%load_ext modeldsl\nimport pandas as pd\nframe = pd.DataFrame({'y': [1, 3, 5, 8], 'x': [0, 1, 2, 3]})",
+        "%load_ext modeldsl\n"
+        "import pandas as pd\n"
+        "frame = pd.DataFrame({'y': [1, 3, 5, 8], 'x': [0, 1, 2, 3]})",
         "%%modeldsl\nuse frame\nfit y ~ x\nplot",
         "frame['y'] *= 10",
         "%%modeldsl frame\nfit y ~ x",
-        "print(modeldsl_session.model('m1').params['x'].round(6), modeldsl_results[0].tables['coefficients'].estimate[1].round(6))",
+        "print(modeldsl_session.model('m1').params['x'].round(6), "
+        "modeldsl_results[0].tables['coefficients'].estimate[1].round(6))",
         "%%modeldsl\nfit y ~ z",
     ]
     book = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])

@@ -14,7 +14,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 import rdata
-from conftest import ROUNDS, failure, last, said
+from conftest import ROOT, ROUNDS, failure, last, said
 
 import modeldsl
 
@@ -72,6 +72,7 @@ SAME = {
     "gzip": gzip.compress(text().encode()),
     "excel's sep line": text(";", before="sep=;\n"),
     "titles": text(before="Costs of March\nExported,2024-04-02\n\n"),
+    "a title as wide as the table": text(before="Costs, areas and views, flats of March\n"),
     "padded titles": text(before="Costs,,\n,,\n"),
     "comments": text(before="# cost, area, and view, by flat\n"),
     "blank rows": text(end="\n\n", after=",,\n , ,\n"),
@@ -97,6 +98,74 @@ def test_reads_as_the_clean_file(name):
 def test_says_what_it_assumed(name):
     word = {"continental": "decimal commas", "titles": "2 title rows", "subtotals": "totals"}
     assert word.get(name, name) in said(loaded(SAME[name])[1])
+
+
+BODY = "g,x,y\na,1,2.5\nb,2,3.1\nc,4,4.9\nd,7,8.2\ne,9,9.7\n"
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        "Mean,4.6,5.68\nSD,3.36,3.16",
+        "Average,4.6,5.68\nMin,1,2.5\nMax,9,9.7",
+        "Average,4.6,5.68\nConfidential",
+        "Total,23,28.4\nCount,5,5",
+        "Total,24,28.5",
+        "Total,9999,9999",
+        ",4.6,5.68",
+        "Moyenne,4.6,5.68",
+        "All regions,23,5.68",
+    ],
+)
+def test_summaries_under_a_table_are_left_out(foot):
+    assert list(loaded(BODY + foot)[0].g) == list("abcde")
+    assert len(loaded(None, "every row")[0]) == 5 + len(foot.splitlines())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "dose,y\n0,0\n5,11\n10,19\n15,30",
+        "x,y\n1,2\n2,4\n3,6\n4,8\n10,20",
+        "dose,y,z\n0,2.1,1\n5,3.9,4\n10,6.2,2\n15,8.1,7\n30,9.9,",
+        "x,y\n0,\n10,\n20,\n30,",
+        "cereal,shelf,cal\nA,1,110\nKix,2,110\nTotal Corn Flakes,3,110\nTrix,2,120",
+        BODY + "Average,3,4",
+        BODY + "Total,8,4",
+        BODY + "Di Fox,,\nEd Poe,NA,NA",
+        "g,x,y\nz,absent,absent" + BODY[5:],
+        "name,,score\nAnn,F,NA\nBob,M,3\nCy,M,4\nDi,F,5",
+    ],
+)
+def test_real_rows_are_kept(content):
+    assert len(loaded(content)[0]) == len(content.splitlines()) - 1
+
+
+def test_a_decimal_mark_carries_over_to_a_file_that_does_not_show_its_own():
+    Path("a1.txt").write_text("x\ty\n1.500\t2,5\n900\t3\n2.000\t1\n")
+    Path("a2.txt").write_text("x\ty\n1.125\t2\n2.375\t3\n")
+    assert list(loaded(None, name="a*.txt")[0].x) == [1500, 900, 2000, 1125, 2375]
+    assert list(last("load a1.txt; fit y ~ x; predict on a2.txt").tables["predictions"].x) == [
+        1125,
+        2375,
+    ]
+
+
+def test_what_r_and_pandas_write():
+    assert list(loaded('"a" "b"\n"x" "12\\" pie"\n"y" "v"\n')[0].b) == ['12" pie', "v"]
+    assert list(loaded("a b\n3 1.5 2\n8 2.5 3\n")[0].a) == [1.5, 2.5]
+    assert list(loaded("# a b\n1.5 2\n2.5 3\n")[0]) == ["a", "b"]
+    assert list(loaded('a,b\n$-,TRUE\n"$1,200",#N/A\n$3,FALSE\n')[0].iloc[0]) == [0, "true"]
+    CLEAN.set_index("cost").to_parquet("d.parquet")
+    CLEAN.to_json("d.json.gz")
+    assert_clean(loaded(None, name="d.parquet")[0])
+    assert_clean(loaded(None, name="d.json.gz")[0])
+
+
+def test_the_column_classes_of_r():
+    frame = loaded(None, name=ROOT / "tests" / "r" / "classes.rds")[0]
+    assert list(frame.iloc[0]) == [3, -1, 10, "m", "b", pd.Timestamp("2020-01-31 23:30"), "1.0 2.0"]
+    assert list(frame.iloc[1].isna()) == [False, False, False, True, True, False, False]
 
 
 def test_a_level_called_total_is_no_totals_row():
@@ -127,6 +196,7 @@ def test_a_level_called_total_is_no_totals_row():
             'decimal ","',
             [1234, 2500, 3100, 400],
         ),
+        (["$1", "€2", "$3", "$4"], "mixes the currencies", "; let x = number(x)", [1, 2, 3, 4]),
         (["a", "A", "b", "b"], "lower(x)", "; let x = lower(x)", ["a", "a", "b", "b"]),
         (
             ["a", "a.", "b", "a"],
@@ -215,7 +285,11 @@ def test_headers():
         2,
         "warning",
     )
-    assert list(loaded("Output\nland,2019,2020\na,1,2\nb,3,4\n")[0]) == ["land", "2019", "2020"]
+    assert list(loaded("Output,,\nSource: UN,Tonnes,\nland,2019,2020\na,1,2\nb,3,4\n")[0]) == [
+        "land",
+        "2019",
+        "2020",
+    ]
     assert list(loaded('"a" "b"\n"1" 5 6\n"2" 7 8\n')[1].tables["columns"].name) == ["a", "b"]
     assert list(loaded("city\nNew York\nSan Jose\n")[0].city) == ["New York", "San Jose"]
     assert list(loaded("x y\nz\na,b\n1,2\n", "skip 2")[0]) == ["a", "b"]

@@ -29,6 +29,16 @@ def test_saved_data_loads_back_equal(suffix):
     pd.testing.assert_frame_equal(session.data("out"), session.data("d"), check_exact=True)
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_old_dates_and_a_row_of_gaps_load_back(suffix):
+    frame = pd.DataFrame(
+        {"x": [1 / 3, None, 2], "when": pd.to_datetime(["1850-01-02", None, "2024-03-01"])}
+    )
+    session = modeldsl.Session({"d": frame})
+    session.run(f"save data to out.{suffix}; load out.{suffix}")
+    pd.testing.assert_frame_equal(session.data("out"), session.data("d"), check_exact=True)
+
+
 def test_a_last_row_that_looks_like_a_total_survives_parquet():
     frame = pd.DataFrame({"a": [1, 2, 3, 6], "b": [2, 2, 1, 5]})
     assert last("save data to d.parquet; load d.parquet", d=frame).tables["data"].rows[0] == 4

@@ -23,7 +23,8 @@ def check_step(seed, family, by, tolerance):
     data, scope = random_case(seed, family)
     direction = DIRECTIONS[seed // 9 % 3]
     tables = last(f"step {direction} {clauses(scope, by, family)}", d=data).tables
-    chosen, rounds = Refitter(data, scope, by, family).step(direction)
+    reference = Refitter(data, scope, by, family)
+    chosen, rounds = reference.step(direction)
     candidates, sign = tables["candidates"], -1 if by == "adjr2" else 1
     for step, moves in enumerate(rounds, 1):
         ours = candidates[candidates.step == step]
@@ -34,6 +35,9 @@ def check_step(seed, family, by, tolerance):
             if df:
                 assert sign * row.score == pytest.approx(cost, rel=100 * tolerance, abs=tolerance)
     assert as_set(tables["model"].formula[0]) == as_set(chosen)
+    assert tables["model"].deviance[0] == pytest.approx(
+        reference.deviance(chosen), tolerance, tolerance
+    )
 
 
 @pytest.mark.parametrize("seed", range(81 * ROUNDS))

@@ -1,28 +1,32 @@
 """A thin handler for each statement, with its help beside it. Handlers never print."""
 
 from modeldsl.commands import (
-    changing,
+    choosing_rows,
+    comparing,
+    deriving,
     explaining,
     helping,
     inspecting,
-    judging,
     loading,
     making,
     plotting,
+    predicting,
     resampling,
     saving,
 )
 
 # Importing a module registers its statements.
 __all__ = [
-    "changing",
+    "choosing_rows",
+    "comparing",
+    "deriving",
     "explaining",
     "helping",
     "inspecting",
-    "judging",
     "loading",
     "making",
     "plotting",
+    "predicting",
     "resampling",
     "saving",
 ]

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TypeVar
 
 from modeldsl.data.dataset import Dataset
+from modeldsl.errors import Span
 from modeldsl.stats.folds import Folding
-from modeldsl.syntax.expression_nodes import Number, Word
+from modeldsl.syntax.expression_nodes import Node, Number, Word
 
 Default = TypeVar("Default")
 
@@ -21,6 +22,10 @@ def real(number: Number | None, default: float) -> float:
 
 def text(word: Word | None) -> str | None:
     return None if word is None else word.text
+
+
+def span_of(node: Node | None) -> Span | None:
+    return None if node is None else node.span
 
 
 def folding(folds: Number | Word | None, seed: Number | None, data: Dataset) -> Folding:

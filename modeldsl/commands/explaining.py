@@ -19,12 +19,12 @@ from modeldsl.data.frames import row_table
 from modeldsl.data.names import unused_name
 from modeldsl.errors import ScriptError
 from modeldsl.models import diagnostics, explanation, summaries
-from modeldsl.models.building import remark_on
+from modeldsl.models.cautions import remark_on
 from modeldsl.models.model import Model
 from modeldsl.plots import of_models
 from modeldsl.results import Block, Heading, Notes, Paragraph, Result, Table
 from modeldsl.syntax import nodes
-from modeldsl.syntax.expression_nodes import Word
+from modeldsl.syntax.expression_nodes import Word, names_in
 
 # For each test: its name, what it says when p is below 0.05, and what it says otherwise.
 _FINDINGS = {
@@ -99,7 +99,11 @@ def explain(statement: nodes.Explain, workspace: Workspace) -> Result:
 
 
 def keep_rows(
-    name: Word | None, data: Dataset, values: Mapping[str, Floats], workspace: Workspace
+    name: Word | None,
+    model: Model,
+    data: Dataset,
+    values: Mapping[str, Floats],
+    workspace: Workspace,
 ) -> None:
     """File a result with a row for each row of data as a data set, if it was given a name."""
     if name is None:
@@ -112,7 +116,9 @@ def keep_rows(
         workspace.notes.say(
             f"The data has such columns already, so the new ones are {phrasing.listing(renamed)}."
         )
-    workspace.keep(replace(data.with_columns(added), name=name.text))
+    workspace.keep(
+        replace(data.with_columns(added, names_in(model.formula.response)), name=name.text)
+    )
     workspace.notes.say(f"Kept as a data set: `use {name.text}` makes it current.")
 
 
@@ -133,7 +139,7 @@ def residuals(statement: nodes.Residuals, workspace: Workspace) -> Result:
         workspace.notes.say(
             "These are deviance residuals. Fitted values are on the response's scale."
         )
-    keep_rows(statement.alias, data, values, workspace)
+    keep_rows(statement.alias, model, data, values, workspace)
     table = row_table(data, values)
     shown = ["row", "observed", "fitted", "residual", "std_residual", "leverage", "cooks"]
     return Result(
@@ -162,6 +168,7 @@ def diagnose(statement: nodes.Diagnose, workspace: Workspace) -> Result:
         raise ScriptError(message, "Leave out the terms that determine the response.")
     tests, vif = diagnostics.assumption_tests(model), diagnostics.variance_inflation(model)
     influential, flagged = diagnostics.influential(model, diagnostics.per_row(model))
+    remark_on(model, workspace.notes)
     _findings(model, tests, vif, influential, workspace.notes)
 
     def view() -> Iterator[Block]:
@@ -200,14 +207,18 @@ def _findings(
         ]
     ):
         notes.say(
-            f"Check {phrasing.rows(heavy)} for mistakes: with Cook's D over 0.5, one row sways the fit."
+            f"Check {phrasing.rows(heavy)} for mistakes: with Cook's D over 0.5, one row sways "
+            "the fit."
         )
     if len(model.sample) > diagnostics.SHAPIRO_ROWS:
         sampled = (
-            f" Shapiro-Wilk saw a sample of {diagnostics.SHAPIRO_ROWS:,}." * model.family.is_linear
+            f" Shapiro-Wilk saw a sample of {diagnostics.SHAPIRO_ROWS:,}."
+            if model.family.is_linear
+            else ""
         )
         notes.say(
-            f"With this many rows, the tests flag even slight departures: `plot` shows their size.{sampled}"
+            "With this many rows, the tests flag even slight departures: `plot` shows their "
+            f"size.{sampled}"
         )
     notes.say(
         "Independence of the rows cannot be checked here: it depends on how they were collected."

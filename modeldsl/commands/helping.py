@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from modeldsl import phrasing
+from modeldsl.commands.clauses import span_of
 from modeldsl.commands.ideas import IDEAS, SYNONYMS
 from modeldsl.commands.registry import STATEMENT_HELP, Help, command
 from modeldsl.commands.workspace import Workspace
@@ -82,7 +83,7 @@ def help_(statement: nodes.Help, workspace: Workspace) -> Result:
     if topic in kinds:
         others = phrasing.listing((f"`help {kind}`" for kind in kinds if kind != topic), last="or")
         first = next(iter(kinds[topic]))
-        blocks = [
+        blocks: list[Block] = [
             _index(topic, kinds[topic]),
             Paragraph(f"For one of these, try `help {first}`. See also {others}.", spaced=True),
         ]
@@ -95,6 +96,4 @@ def help_(statement: nodes.Help, workspace: Workspace) -> Result:
     known = [*kinds, *SYNONYMS, *(name for entries in kinds.values() for name in entries)]
     nearest = phrasing.closest(topic, known)
     hint = f"Did you mean `{nearest}`?" if nearest else "`help` alone lists the topics."
-    raise ScriptError(
-        f"There is no help on `{topic}`.", hint, statement.topic and statement.topic.span
-    )
+    raise ScriptError(f"There is no help on `{topic}`.", hint, span_of(statement.topic))

@@ -32,10 +32,13 @@ _IDEAS = [
     Help(
         "overfitting",
         "When a model learns the noise in its rows.",
-        details="Every extra term fits the training rows a little better, even a term of pure noise, and "
-        "a search picks out the luckiest ones. Such a model looks good and predicts badly. The cure "
-        "is to judge it on rows that played no part in choosing it. In the example nothing is "
-        "related to y, yet the search finds a model, and `crossvalidate` exposes it.",
+        details=(
+            "Every extra term fits the training rows a little better, even a term of pure noise, "
+            "and a search picks out the luckiest ones. Such a model looks good and predicts "
+            "badly. The cure is to judge it on rows that played no part in choosing it. In the "
+            "example nothing is related to y, yet the search finds a model, and `crossvalidate` "
+            "exposes it."
+        ),
         example="load example noise\nstep backward y ~ . brief\ncrossvalidate",
     ),
     Help(
@@ -50,62 +53,84 @@ _IDEAS = [
     Help(
         "aic-differences",
         "Why AIC differs between programs.",
-        details="Only differences in AIC matter, so programs add different constants. modeldsl reports "
-        "R's AIC(), which counts a linear model's variance as a parameter. statsmodels and Stata "
-        "do not, so theirs is 2 lower. R's step() also drops the likelihood's constant; `by "
-        "extractaic` prints that one. All of them choose the same model. Never compare values "
-        "from different programs, or from different rows.",
-        example="step forward tip ~ bill + party by aic brief\nstep forward tip ~ bill + party by extractaic brief",
+        details=(
+            "Only differences in AIC matter, so programs add different constants. modeldsl "
+            "reports R's AIC(), which counts a linear model's variance as a parameter. "
+            "statsmodels and Stata do not, so theirs is 2 lower. R's step() also drops the "
+            "likelihood's constant; `by extractaic` prints that one. All of them choose the same "
+            "model. Never compare values from different programs, or from different rows."
+        ),
+        example=(
+            "step forward tip ~ bill + party by aic brief\n"
+            "step forward tip ~ bill + party by extractaic brief"
+        ),
     ),
     Help(
         "p-values",
         "What a p-value says, and why a search spoils it.",
-        details="A p-value is the chance of an estimate this far from zero if the term had no effect. "
-        "It assumes that the term was named before anyone saw the data. A search keeps just the "
-        "terms whose p-values came out small, some of them by luck, so afterwards they are too "
-        "small. `stability` shows which terms survive a change of rows.",
+        details=(
+            "A p-value is the chance of an estimate this far from zero if the term had no "
+            "effect. It assumes that the term was named before anyone saw the data. A search "
+            "keeps just the terms whose p-values came out small, some of them by luck, so "
+            "afterwards they are too small. `stability` shows which terms survive a change of "
+            "rows."
+        ),
         example="load example noise\nstep backward y ~ . brief\nstability resamples 200",
     ),
     Help(
         "hierarchy",
         "Why a search keeps a and b while a:b is in.",
-        details="An interaction without its main effects, or x^2 without x, makes a model that changes "
-        "when the zero of a scale does. So a search lets a term in only with those below it, and "
-        "moves a category's levels together. Write I(x^2) for a square that may stand alone.",
+        details=(
+            "An interaction without its main effects, or x^2 without x, makes a model that "
+            "changes when the zero of a scale does. So a search lets a term in only with those "
+            "below it, and moves a category's levels together. Write I(x^2) for a square that "
+            "may stand alone."
+        ),
         example="step backward tip ~ bill * meal + bill^2",
     ),
     Help(
         "collinearity",
         "When predictors say the same thing.",
-        details="If other terms nearly determine a predictor, the data cannot tell whose effect is whose. "
-        "Their coefficients get wide intervals and a search picks among them by chance, though "
-        "predictions are unharmed. A VIF of 10 means ten times the variance that the coefficient "
-        "would otherwise have.",
+        details=(
+            "If other terms nearly determine a predictor, the data cannot tell whose effect is "
+            "whose. Their coefficients get wide intervals and a search picks among them by "
+            "chance, though predictions are unharmed. A VIF of 10 means ten times the variance "
+            "that the coefficient would otherwise have."
+        ),
         example="load example longley\nfit TOTEMP ~ .\ndiagnose",
     ),
     Help(
         "logistic",
         "Models for yes-or-no outcomes.",
-        details="A response with two levels gets logistic regression, and the second level is the event; "
-        "`factor ... baseline` swaps them. For a column of 0 and 1, add `family binomial`. An odds "
-        "ratio of 2 means that one more unit doubles the odds. If some values of a predictor "
-        "foretell the outcome without fail, that is separation, and its estimate is unbounded.",
+        details=(
+            "A response with two levels gets logistic regression, and the second level is the "
+            "event; `factor ... baseline` swaps them. For a column of 0 and 1, add `family "
+            "binomial`. An odds ratio of 2 means that one more unit doubles the odds. If some "
+            "values of a predictor foretell the outcome without fail, that is separation, and "
+            "its estimate is unbounded."
+        ),
         example="fit alcohol ~ bill + meal\nexplain\nevaluate",
     ),
     Help(
         "poisson",
         "Models for counts.",
-        details="`family poisson` models the logarithm of an expected count, so its coefficients give rate "
-        "ratios. If rows differ in exposure, add `offset(log(exposure))`. Real counts often vary "
-        "more than it allows; modeldsl then warns, and `summary robust` gives honest errors.",
+        details=(
+            "`family poisson` models the logarithm of an expected count, so its coefficients "
+            "give rate ratios. If rows differ in exposure, add `offset(log(exposure))`. Real "
+            "counts often vary more than it allows; modeldsl then warns, and `summary robust` "
+            "gives honest errors."
+        ),
         example="fit party ~ meal family poisson\nexplain",
     ),
     Help(
         "gaps",
         "What happens to missing values.",
-        details="A model leaves out the rows that lack any of its columns, and says how many. A search "
-        "uses the rows that are complete for its whole scope, so that all candidates are judged "
-        "alike. Losing over half is refused until you accept it with `drop missing`.",
+        details=(
+            "A model leaves out the rows that lack any of its columns, and says how many. A "
+            "search uses the rows that are complete for its whole scope, so that all candidates "
+            "are judged alike. Losing over half is refused until you accept it with `drop "
+            "missing`."
+        ),
         example='let rating = if(party > 1, tip, number("none"))\nfill missing rating with median',
     ),
 ]

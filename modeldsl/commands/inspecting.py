@@ -65,7 +65,8 @@ def describe(statement: nodes.Describe, workspace: Workspace) -> Result:
                 counts = [
                     f"{lv} ({n:,})" for lv, n in zip(part.level.fillna("missing"), part["count"])
                 ]
-                counts += [f"and {total - len(part):,} more levels"] * (total > len(part))
+                if total > len(part):
+                    counts.append(f"and {total - len(part):,} more levels")
                 yield Facts({f", {group} = ".join(key) + ":": ", ".join(counts)})
 
     return Result(dict(sorted(tables.items(), key=lambda item: item[1].empty)), view)
@@ -90,7 +91,8 @@ def correlate(statement: nodes.Correlate, workspace: Workspace) -> Result:
     values = description.correlations([as_numbers(data.columns[n], Name(n)) for n in names])
     if gappy := [name for name in names if not data.columns[name].is_full]:
         workspace.notes.say(
-            f"Because of the gaps in {phrasing.listing(gappy)}, each pair uses the rows that have both."
+            f"Because of the gaps in {phrasing.listing(gappy)}, each pair uses the rows that have "
+            "both."
         )
     table = pd.DataFrame(values, columns=names)
     table.insert(0, unused_name("column", names), names)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from modeldsl import checks, phrasing
+from modeldsl import phrasing
+from modeldsl.checks.statements import separator_of
 from modeldsl.commands import clauses
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
@@ -19,6 +20,7 @@ from modeldsl.data.files.loading import read
 from modeldsl.data.files.tables import to_dataset
 from modeldsl.data.files.typed_formats import frame_grid
 from modeldsl.errors import ScriptError
+from modeldsl.models.model import Model
 from modeldsl.models.summaries import model_row
 from modeldsl.results import Block, Facts, Heading, Notes, Paragraph, Result, Table
 from modeldsl.syntax import nodes
@@ -47,7 +49,7 @@ def from_frame(name: str, frame: pd.DataFrame, notes: Notes, copy: bool = False)
         "load",
         "Read a data file, and make it the current data.",
         "load PATH [as NAME] [sheet S] [separator S|tab|space] [decimal S]\n"
-        "     [encoding S] [skip N] [missing S, ...] [dates dmy|mdy]\n"
+        "     [encoding S] [skip N] [missing S, ...] [dates dmy|mdy] [every row]\n"
         "load example NAME [as NAME]",
         "It reads CSV and other delimited text, Excel, Parquet, JSON records, Stata, SPSS and RDS, "
         "from a path or an http(s) address. A * stacks the files that match. It works out the "
@@ -59,12 +61,13 @@ def from_frame(name: str, frame: pd.DataFrame, notes: Notes, copy: bool = False)
 def load(statement: nodes.Load, workspace: Workspace) -> Result:
     options = Options(
         sheet=clauses.text(statement.sheet),
-        separator=checks.separator_of(statement),
+        separator=separator_of(statement),
         decimal=clauses.text(statement.decimal),
         encoding=clauses.text(statement.encoding),
         skip=clauses.whole(statement.skip, None),
         missing=tuple(word.text for word in statement.missing) or None,
         dates=clauses.text(statement.dates),
+        every_row=statement.every_row,
     )
     data = workspace.load(statement.path, options)
     return _loaded(replace(data, name=clauses.text(statement.alias) or data.name), workspace)
@@ -151,7 +154,8 @@ def list_(statement: nodes.List, workspace: Workspace) -> Result:
     current = (workspace.current_data, workspace.current_model)
 
     def view() -> Iterator[Block]:
-        for (title, table), items in zip(tables.items(), (datasets, models)):
+        kinds: list[Sequence[Dataset | Model]] = [datasets, models]
+        for (title, table), items in zip(tables.items(), kinds):
             marked = next((place for place, item in enumerate(items) if item in current), None)
             yield (
                 Table(table, title.title(), marked=marked)

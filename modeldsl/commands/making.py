@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modeldsl import checks, phrasing
+from modeldsl import phrasing
+from modeldsl.checks.scripts import model_name
+from modeldsl.checks.searches import check_criterion_applies, criterion_of, thresholds_of
 from modeldsl.commands import clauses, model_views
+from modeldsl.commands.clauses import span_of
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
 from modeldsl.data.names import find_column
@@ -18,10 +21,10 @@ from modeldsl.errors import ScriptError
 from modeldsl.formula.expansion import Algebra, expand
 from modeldsl.formula.terms import Formula
 from modeldsl.models import summaries
+from modeldsl.models.accounts import Account
 from modeldsl.models.building import build
 from modeldsl.models.model import Model, Recipe
 from modeldsl.models.sample import Sample
-from modeldsl.models.searches import Account
 from modeldsl.plots import of_models
 from modeldsl.results import Block, Result
 from modeldsl.search.penalized import Penalty
@@ -40,8 +43,9 @@ def _sample(
     statement: nodes.MakesModel, workspace: Workspace, folding: Folding | None = None
 ) -> Sample:
     data, written = workspace.data, statement.formula
-    response, family = written.response, statement.family and FAMILIES[statement.family.text]
-    weights = statement.weights and data.resolve(statement.weights)
+    response = written.response
+    family = FAMILIES[statement.family.text] if statement.family else None
+    weights = data.resolve(statement.weights) if statement.weights else None
     right, formulas = written.terms, _named_formulas(written.terms, workspace)
     if response is None:
         base = _base_model(right, workspace)
@@ -88,7 +92,7 @@ def _made(
     recipe: Recipe,
     search_view: Callable[[Model, Account], Iterator[Block]] | None = None,
 ) -> Result:
-    model = build(checks.model_name(statement, workspace.named), recipe, workspace.notes)
+    model = build(model_name(statement, workspace.named), recipe, workspace.notes)
     workspace.adopt(model)
     tables = {
         "coefficients": summaries.coefficients(model),
@@ -132,20 +136,18 @@ def fit(statement: nodes.Fit, workspace: Workspace) -> Result:
 
 def _search(statement: nodes.Searches, workspace: Workspace) -> tuple[Sample, dict[str, Any]]:
     """The scope, and the settings that every search has."""
-    by = checks.criterion_of(statement)
+    by = criterion_of(statement)
     folding = (
         clauses.folding(statement.folds, statement.seed, workspace.data) if by == "cv" else None
     )
     sample = _sample(statement, workspace, folding)
-    scope = replace(sample, learning=sample.used).for_every_candidate()
+    scope = replace(sample, for_search=True)
     if not scope.response.family.is_linear:
-        checks.check_criterion_applies(statement, scope.response.family.kind)
+        check_criterion_applies(statement, scope.response.family.kind)
     keep, most = _terms(statement.keep, scope, workspace), clauses.whole(statement.max, None)
     if most is not None and most < len(keep):
         message = f"`max {most}` leaves no room for the {phrasing.count(len(keep), 'kept term')}."
-        raise ScriptError(
-            message, "`max` counts kept terms too.", statement.max and statement.max.span
-        )
+        raise ScriptError(message, "`max` counts kept terms too.", span_of(statement.max))
     if scope.design.width >= len(scope):
         needs_all = CRITERIA[by].needs_full_fit or getattr(statement, "direction", None) == ex.Word(
             "backward"
@@ -209,7 +211,7 @@ def step(statement: nodes.Step, workspace: Workspace) -> Result:
         start = tuple(range(len(scope.formula.terms)))
     else:
         start = _terms(start_from, scope, workspace)
-    enter, remove = checks.thresholds_of(statement)
+    enter, remove = thresholds_of(statement)
     search = Stepwise(**settings, direction=direction, start=start, enter=enter, remove=remove)
     return _made(
         statement,
@@ -244,9 +246,9 @@ def _penalty_help(name: str, summary: str, clause: str = "") -> Help:
         summary,
         f"{name} FORMULA {clause}[lambda NUMBER|min|1se] [folds N|COLUMN|loo] [seed N]\n"
         "      [as NAME] [weights COLUMN] [family gaussian|binomial]",
-        "λ is the strength of the penalty. By default it is the one with the lowest cross-validated "
-        "error; `1se` takes the simplest model that does about as well. There may be more columns "
-        "than rows. Shrunken coefficients have no standard errors.",
+        "λ is the strength of the penalty. By default it is the one with the lowest "
+        "cross-validated error; `1se` takes the simplest model that does about as well. There "
+        "may be more columns than rows. Shrunken coefficients have no standard errors.",
         f"{name} tip ~ bill + party + meal + alcohol + payment lambda 1se",
     )
 
@@ -269,5 +271,5 @@ def penalize(statement: nodes.Penalize, workspace: Workspace) -> Result:
         raise ScriptError(f"`{kind}` has no terms to shrink.", "Put predictors after the `~`.")
     mix = {"lasso": 1.0, "ridge": 0.0}.get(kind, clauses.real(statement.mix, 0.5))
     rule = strength.value if isinstance(strength, ex.Number) else clauses.text(strength) or "min"
-    recipe = Recipe(replace(sample, learning=sample.used), Penalty(mix, rule, folding))
+    recipe = Recipe(sample, Penalty(mix, rule, folding))
     return _made(statement, workspace, recipe, model_views.penalty_view)

@@ -11,8 +11,8 @@ import pandas as pd
 
 from modeldsl import phrasing
 from modeldsl.formula.design import INTERCEPT
+from modeldsl.models.accounts import Account
 from modeldsl.models.model import Model
-from modeldsl.models.searches import Account
 from modeldsl.results import Block, Facts, Heading, Table
 from modeldsl.stats.criteria import CRITERIA
 
@@ -37,7 +37,7 @@ def model_view(
     if is_penalized:
         table, shown = table[model.fit.estimated], ["standardized"]
     else:
-        shown = ["std_error", "statistic", "p_value", *["low", "high"] * is_linear]
+        shown = ["std_error", "statistic", "p_value", *(["low", "high"] if is_linear else [])]
     if len(table):
         yield Table(table[["term", "estimate", *shown]], headings=headings, most=300)
     if not is_linear and len(slopes := table[table.term != INTERCEPT]):
@@ -124,7 +124,12 @@ def subsets_view(model: Model, account: Account) -> Iterator[Block]:
     table = account.tables["subsets"]
     terms = model.right_sides(table.formula)
     shown = pd.DataFrame(
-        {"size": table["size"], "score": table.score, "delta": table.delta, "terms": terms}
+        {
+            "size": table["size"],
+            "score": table.score,
+            "delta": [float(f"{gap:.3g}") for gap in table.delta],
+            "terms": terms,
+        }
     )
     if len(shown):
         headings = {"score": account.label, "delta": "Behind"}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from modeldsl.commands import clauses
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
 from modeldsl.errors import ScriptError, pointing_at
@@ -26,7 +25,8 @@ from modeldsl.syntax import nodes
         "plot Y ~ X [color COLUMN] [facet COLUMN[, COLUMN]] [line [MODEL, ...]] [to PATH]\n"
         "plot COLUMN, ... [binwidth W] [to PATH]",
         "Alone, it draws what came last: residual plots after `fit`, the path after a search, "
-        "predicted against observed after `evaluate`. `line` adds a model's predictions. With `to`, "
+        "predicted against observed after `evaluate`. `line` adds a model's predictions. "
+        "With `to`, "
         'it writes a .png, .svg or .pdf. Any plot takes `title "..."`.',
         "fit tip ~ bill\nplot\nplot tip ~ bill color meal line",
     ),
@@ -64,7 +64,7 @@ def _figure(statement: nodes.Plot, workspace: Workspace) -> Figure:
         )
 
     if statement.variables:
-        width = statement.binwidth and clauses.real(statement.binwidth, 0)
+        width = statement.binwidth.value if statement.binwidth else None
         return of_data.distribution(list(map(variable, statement.variables)), width, notes)
     models = [] if statement.line is None else list(map(workspace.model, statement.line or [None]))
     y, x = map(variable, statement.pair)

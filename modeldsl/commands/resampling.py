@@ -10,7 +10,7 @@ import pandas as pd
 
 from modeldsl import phrasing
 from modeldsl.columns import Floats, Mask, Positions
-from modeldsl.commands import clauses, judging
+from modeldsl.commands import clauses, metric_views
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
 from modeldsl.errors import ScriptError
@@ -34,7 +34,7 @@ from modeldsl.syntax import nodes
     ),
 )
 def crossvalidate(statement: nodes.Crossvalidate, workspace: Workspace) -> Result:
-    model, metrics, threshold = judging.model_and_metrics(statement, workspace)
+    model, metrics, threshold = metric_views.model_and_metrics(statement, workspace)
     notes, folding = workspace.notes, clauses.folding(statement.folds, statement.seed, model.data)
     found = resampling.crossvalidate(model, folding, notes)
     rows = ~np.isnan(found.honest)
@@ -60,7 +60,8 @@ def crossvalidate(statement: nodes.Crossvalidate, workspace: Workspace) -> Resul
         held = "λ" if model.recipe.is_penalized else "formula"
         tables["fixed"] = shown[f"{held} held fixed"] = one_row(scored(found.fixed))
         notes.say(
-            f"The first row is the honest one. The fixed {held} was chosen with the held-out rows in view."
+            f"The first row is the honest one. The fixed {held} was chosen with the held-out rows "
+            "in view."
         )
     if model.response.transform:
         original = one_row(scoring.on_original_scale(model, honest))
@@ -75,7 +76,7 @@ def crossvalidate(statement: nodes.Crossvalidate, workspace: Workspace) -> Resul
         ]
         tables["sizes"] = pd.DataFrame(sizes)
     if model.family is BINOMIAL:
-        tables["confusion"] = judging.confusion_table(model, honest)
+        tables["confusion"] = metric_views.confusion_table(model, honest)
     if model.account and not model.recipe.is_penalized:
         distinct = tables["folds"].formula.nunique()
         chose = f"{distinct:,} different models" if distinct > 1 else "the same model"
@@ -84,18 +85,18 @@ def crossvalidate(statement: nodes.Crossvalidate, workspace: Workspace) -> Resul
     title = f"{model.name}, cross-validated in {found.folds.max() + 1:,} folds"
 
     def view() -> Iterator[Block]:
-        yield judging.metrics_view(shown, title)
+        yield metric_views.metrics_view(shown, title)
         if "sizes" in tables:
             first = tables["sizes"][metrics[0]] * (-1 if METRICS[metrics[0]].highest_wins else 1)
             best = int(first.argmin()) if first.notna().any() else None
             yield Table(
                 tables["sizes"].drop(columns="n"),
                 "By number of terms",
-                judging.METRIC_HEADINGS,
+                metric_views.METRIC_HEADINGS,
                 best,
             )
         if model.family is BINOMIAL:
-            yield judging.confusion_view(model, honest)
+            yield metric_views.confusion_view(model, honest)
 
     if "sizes" in tables:
         return Result(

@@ -6,18 +6,20 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from modeldsl import phrasing
+from modeldsl.columns import as_float
+from modeldsl.commands.clauses import span_of
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Done, Workspace
-from modeldsl.data.files.grid import TEXT_GAPS
 from modeldsl.data.files.loading import locate
 from modeldsl.data.frames import to_frame
 from modeldsl.errors import ScriptError, pointing_at
 from modeldsl.render.table_files import table_bytes
 from modeldsl.render.writing import check_free, write_atomically
-from modeldsl.results import Paragraph, Result
+from modeldsl.results import Notes, Paragraph, Result
 from modeldsl.syntax import nodes
 from modeldsl.syntax.expression_nodes import Word
 from modeldsl.syntax.printing import written_text
@@ -28,7 +30,9 @@ from modeldsl.syntax.printing import written_text
     Help(
         "save",
         "Write a table, the data or the script so far to a file.",
-        "save [TABLE] to PATH [replace]\nsave data to PATH [replace]\nsave script to PATH [replace]",
+        "save [TABLE] to PATH [replace]\n"
+        "save data to PATH [replace]\n"
+        "save script to PATH [replace]",
         "TABLE is one of the last result's; without it, the main one. The extension picks the "
         "format: .csv .tsv .xlsx .parquet .json .md .html or .tex. An existing file is kept "
         "unless you add `replace`.",
@@ -53,19 +57,33 @@ def save(statement: nodes.Save, workspace: Workspace) -> Result:
             else table_bytes(table, path.suffix.lower())
         )
         write_atomically(path, content, statement.replace)
-    levels = (
-        set(column.cat.categories)
-        for _, column in (() if table is None else table.select_dtypes("category").items())
-    )
-    if path.suffix.lower() != ".parquet" and any(found & set(TEXT_GAPS) for found in levels):
-        workspace.notes.say(
-            'NA is a level here. To keep it one, `load` the file with `missing ""`.'
-        )
+    if table is not None and path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".json"):
+        _note_lost_types(table, workspace.notes)
     return Result(view=lambda: [Paragraph(f"Saved {what} to {statement.to.text}.")])
+
+
+def _note_lost_types(table: pd.DataFrame, notes: Notes) -> None:
+    categories = {
+        name: list(c.cat.categories) for name, c in table.select_dtypes("category").items()
+    }
+    if any("NA" in levels for levels in categories.values()):
+        notes.say('NA is a level here. To keep it one, `load` the file with `missing ""`.')
+    numeric = [
+        n for n, levels in categories.items() if not np.isnan([*map(as_float, levels[:50])]).any()
+    ]
+    if numeric:
+        notes.say(
+            f"{phrasing.listing(numeric)} will load back as numbers. Only .parquet keeps types."
+        )
 
 
 def _table(word: Word | None, workspace: Workspace) -> tuple[str, pd.DataFrame]:
     if word and word.text.lower() == "data":
+        if changed := [f"`{step}`" for step in workspace.data.steps if step.recodes]:
+            workspace.notes.say(
+                f"The file holds the values after {phrasing.listing(changed, 3)}. A model that "
+                "knows those steps would apply them to it again."
+            )
         return workspace.data.name, to_frame(workspace.data)
     if not (last := workspace.last):
         raise ScriptError(
@@ -74,10 +92,13 @@ def _table(word: Word | None, workspace: Workspace) -> tuple[str, pd.DataFrame]:
     names = [name for name in last.tables if name != "data"]
     name = word.text.lower() if word else next(iter(names), "")
     if name not in names:
-        hint = f"Its tables are {phrasing.listing(names)}. " * bool(names)
+        hint = f"Its tables are {phrasing.listing(names)}. " if names else ""
         hint += "`save data to ...` writes the current data."
-        message = f"The last result, from `{last.statement}`, has no table {f'`{name}`' if name else 'to save'}."
-        raise ScriptError(message, hint, word and word.span)
+        message = (
+            f"The last result, from `{last.statement}`, has no table "
+            f"{f'`{name}`' if name else 'to save'}."
+        )
+        raise ScriptError(message, hint, span_of(word))
     return name, last.tables[name]
 
 

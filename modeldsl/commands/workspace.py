@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from modeldsl import checks, phrasing
+from modeldsl import phrasing
+from modeldsl.checks.scripts import NO_DATA, NO_MODEL, unknown_model
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.files.grid import Options
 from modeldsl.data.files.loading import load, locate
@@ -57,19 +58,19 @@ class Workspace:
     @property
     def data(self) -> Dataset:
         if self.current_data is None:
-            raise ScriptError(*checks.NO_DATA)
+            raise ScriptError(*NO_DATA)
         return self.current_data
 
     def model(self, word: Word | None = None, or_metric: bool = False) -> Model:
         if self.current_model is None:
-            raise ScriptError(*checks.NO_MODEL)
+            raise ScriptError(*NO_MODEL)
         if word is None:
             return self.current_model
         if word.text in self.datasets:
             hint = f"Data comes after `on`, or is made current by `use {word.text}`."
             raise ScriptError(f"`{word.text}` is a data set, not a model.", hint, word.span)
         if word.text not in self.models:
-            raise checks.unknown_model(word, list(self.models), or_metric)
+            raise unknown_model(word, list(self.models), or_metric)
         return self.models[word.text]
 
     def keep(self, item: Dataset | Model) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ class Dataset:
     steps: tuple[Step, ...] = ()
     part: Part | None = None
     selection: object = None  # changes when rows are chosen, but not when gaps are dropped
+    ties: Mapping[str, frozenset[str | int]] = field(default_factory=dict)  # see `with_columns`
     # The clauses of its `load` that hold for a file that its models are applied to.
     conventions: Mapping[str, Any] = field(default_factory=dict)
 
@@ -101,9 +103,12 @@ class Dataset:
             columns = {step.target if name == step.old else name: c for name, c in columns.items()}
         return replace(self, columns=columns | {step.target: made}, steps=(*self.steps, step))
 
-    def with_columns(self, added: Mapping[str, Column]) -> Dataset:
-        """With further columns that count as loaded."""
-        return replace(self, columns={**self.columns, **added}, loaded={**self.loaded, **added})
+    def with_columns(self, added: Mapping[str, Column], sources: Iterable[str]) -> Dataset:
+        """With further columns that count as loaded, though they tell of the `sources`."""
+        ties = {**self.ties, **dict.fromkeys(added, frozenset(self._roots(sources)))}
+        return replace(
+            self, columns={**self.columns, **added}, loaded={**self.loaded, **added}, ties=ties
+        )
 
     def complete(self, names: Iterable[str]) -> Mask:
         complete = np.ones(len(self), bool)
@@ -114,11 +119,19 @@ class Dataset:
 
     def relatives(self, names: Iterable[str]) -> set[str]:
         """These columns, those they were derived from, and whatever was derived from either."""
-        ancestry: dict[str, set[str | int]] = {name: {name} for name in self.loaded}
+        roots = self._roots(names)
+        return {name for name in self.columns if self._ancestry[name] & roots}
+
+    def _roots(self, names: Iterable[str]) -> set[str | int]:
+        return set().union(*(self._ancestry.get(name, ()) for name in names))
+
+    @cached_property
+    def _ancestry(self) -> dict[str, set[str | int]]:
+        """For each column, the loaded columns and the places of the steps that it came from."""
+        ancestry: dict[str, set[str | int]] = {n: {n, *self.ties.get(n, ())} for n in self.loaded}
         for place, step in enumerate(self.steps):
             ancestry[step.target] = {place}.union(*(ancestry[name] for name in step.sources))
-        roots = set().union(*(ancestry[name] for name in names))
-        return {name for name in self.columns if ancestry[name] & roots}
+        return ancestry
 
     def steps_behind(self, names: Iterable[str]) -> list[Step]:
         """The steps that these columns came from, in order."""

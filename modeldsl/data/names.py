@@ -29,8 +29,8 @@ def find_column(name: str, columns: Collection[str], span: Span | None = None) -
 
 def column_suggestion(name: str, columns: Collection[str]) -> str:
     if nearest := phrasing.closest(name, columns):
-        return f"Did you mean `{nearest}`?" + " It needs the backticks." * (
-            written_name(nearest) != nearest
+        return f"Did you mean `{nearest}`?" + (
+            " It needs the backticks." if written_name(nearest) != nearest else ""
         )
     return f"The columns are {phrasing.listing(map(written_name, columns), 20)}."
 

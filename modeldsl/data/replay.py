@@ -51,6 +51,15 @@ def replay(
         f"`{step}`" for step in run.steps if step in run.made and step.identity not in had
     ]:
         notes.say(f"Applied first, as in training: {phrasing.listing(given, 4)}.")
+    for own in (step for step in run.made if step.recodes and step not in run.steps):
+        again = [s for s in run.steps if s in run.made and folded(s.target) == folded(own.target)]
+        if any(s.recodes and s.identity not in had for s in again):
+            notes.warn(
+                f"`{own.target}` is changed twice: by `{own}` in {new.name}, and then as in "
+                "training. If those are one step, leave it out: the model applies its own."
+            )
+        else:
+            notes.say(f"The model sees `{own.target}` as `{own}` left it, unlike in training.")
     return replace(new, columns=columns, loaded={}, steps=())
 
 
@@ -89,7 +98,15 @@ class _Replay:
         # A column that training introduced may be given in place of its sources.
         if isinstance(step, Let) and isinstance(self.history[birth], Rename):
             return self._make(makers[-1])
-        if self.typed and find_column(name, self.new.loaded):
+        # What is given is its last version, so it cannot stand for an earlier one.
+        is_redone = any(
+            s.recodes and s.target == name for s in self.history[before:] if s in self.steps
+        )
+        if is_redone and isinstance(self.history[birth], Let):
+            return self._make(makers[-1])
+        own = [self.history[place] for place in makers if place < birth]
+        is_set_by_hand = any(isinstance(s, Let) and not s.learnt_from_rows for s in own[-1:])
+        if is_set_by_hand or (self.typed and find_column(name, self.new.loaded)):
             return self.column(name, birth, for_training=False)
         try:
             return self._make(makers[-1])

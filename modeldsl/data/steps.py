@@ -37,10 +37,15 @@ class Step:
 
     @property
     def identity(self) -> Hashable:
-        return type(self), folded(self.target)
+        return type(self).__name__, folded(self.target)
 
     @property
     def learnt_from_rows(self) -> bool:
+        return False
+
+    @property
+    def recodes(self) -> bool:
+        """Whether it gives new values to a column under its old name."""
         return False
 
     def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
@@ -63,11 +68,15 @@ class Let(Step):
 
     @property
     def identity(self) -> Hashable:
-        return super().identity, ex.respell(self.expression, lambda name: folded(name.text))
+        return super().identity, _gist(self.expression)
 
     @property
     def learnt_from_rows(self) -> bool:
         return bool(self.constants)
+
+    @property
+    def recodes(self) -> bool:
+        return not self.is_new
 
     def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
         made = Evaluator(columns, rows, self.constants, notes).evaluate(self.expression)
@@ -82,6 +91,16 @@ class Let(Step):
 
     def __str__(self) -> str:
         return f"let {written_name(self.target)} = {written(self.expression)}"
+
+
+def _gist(node: ex.Node) -> str:
+    """The same for spellings that differ only in names' case, parentheses, or order of a + b."""
+    node = ex.unwrapped(node)
+    if not isinstance(node, ex.Compound):
+        return folded(node.text) if isinstance(node, ex.Name) else repr(node)
+    parts = list(map(_gist, node.operands))
+    commutes = isinstance(node, ex.Operation) and set(node.operators) in ({"+"}, {"*"})
+    return f"{replace(node, operands=())!r}{sorted(parts) if commutes else parts}"
 
 
 @dataclass(frozen=True, eq=False)

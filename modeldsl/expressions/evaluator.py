@@ -207,10 +207,14 @@ class Evaluator:
         if len(where):
             names = inputs_of(node)
             values = [f"{name} is {self.columns[name].text_at(where[0])}" for name in names]
-            others = f" The same goes for {phrasing.rows(self.rows[where[1:]])}." * (len(where) > 1)
+            others = (
+                f" The same goes for {phrasing.rows(self.rows[where[1:]])}."
+                if len(where) > 1
+                else ""
+            )
             raise ScriptError(
                 f"`{written(node)}` has no finite value in row {self.rows[where[0]]}"
-                + f", where {phrasing.listing(values)}" * bool(values)
+                + (f", where {phrasing.listing(values)}" if values else "")
                 + f".{others}",
                 hint,
             )

@@ -99,7 +99,7 @@ class Design:
 
     @cached_property
     def names(self) -> list[str]:
-        names = [INTERCEPT] * self.formula.intercept
+        names = [INTERCEPT] if self.formula.intercept else []
         for parts in self.parts:  # the first factor varies fastest, as in R
             crossed = itertools.product(*(coding.names(full) for coding, full in parts[::-1]))
             names += [":".join(labels[::-1]) for labels in crossed]

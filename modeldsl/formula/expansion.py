@@ -172,7 +172,8 @@ class Algebra:
 
     def _offset(self, expression: ex.Node, adding: bool) -> None:
         self.offsets = [other for other in self.offsets if other != expression]
-        self.offsets += [expression] * adding
+        if adding:
+            self.offsets.append(expression)
 
     def _bit(self, expression: ex.Node, power: int = 1) -> int:
         return self._bits.setdefault(Factor.of(expression, power), 1 << len(self._bits))

@@ -75,7 +75,7 @@ def _report_gaps(data: Dataset, gaps: dict[str, int], left: int, notes: Notes) -
         raise ScriptError(
             f"Only {left:,} of {len(data):,} rows are complete, because of the gaps in {counts}.",
             "Leave those columns out or `fill` them"
-            + ", or accept the loss with `drop missing` and their names" * bool(left)
+            + (", or accept the loss with `drop missing` and their names" if left else "")
             + '. If NA is a level in this file, add `missing ""` to `load`.',
         )
     notes.warn(f"Left out {len(data) - left:,} of {len(data):,} rows, for the gaps in {counts}.")

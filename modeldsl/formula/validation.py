@@ -31,7 +31,8 @@ def check_terms(node: ex.Node, alone: bool = True) -> None:
         case ex.Number(value) if value not in (0, 1) or not alone:
             raise ScriptError(
                 f"`{written(node)}` is a number, not a term.",
-                f"A column of that name needs backticks: `{written(node)}`. For arithmetic, use `I()`.",
+                f"A column of that name needs backticks: `{written(node)}`. For arithmetic, use "
+                "`I()`.",
                 node.span,
             )
         case ex.Text(text):

@@ -33,8 +33,7 @@ def of_terms(model: Model, kind: int) -> pd.DataFrame:
     """Type 1 tests each term after those before it; type 2 after all that do not contain it."""
     require_inference(model, "`anova`")
     terms = model.formula.terms
-    # A design for search stays right for the models that lack some of the terms.
-    problem = model.sample.for_every_candidate().problem()
+    problem = model.sample.problem()
     scorer = in_sample_scorer(problem, np.full(len(terms), kind == 2))
     change, df = [], []
     for place, term in enumerate(terms):

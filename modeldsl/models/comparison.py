@@ -78,7 +78,8 @@ def on_shared_rows(models: Sequence[Model], notes: Notes, across_scales: bool) -
     refitted = [model.name for model in models if len(model.sample) > len(shared)]
     notes.warn(
         f"The models lost different rows to gaps. To be fair, {phrasing.listing(refitted)} "
-        f"{'is' if len(refitted) == 1 else 'are'} refitted here on the {len(shared):,} rows that all share."
+        f"{'is' if len(refitted) == 1 else 'are'} refitted here on the {len(shared):,} rows that "
+        "all share."
     )
     return [_refitted(model, shared) if model.name in refitted else model for model in models]
 
@@ -93,8 +94,9 @@ def _refitted(model: Model, rows: np.ndarray) -> Model:
 
 
 def comparison(
-    models: Sequence[Model], test: Dataset | None, folding: Folding | None, notes: Notes
+    models: Sequence[Model], tests: Sequence[Dataset], folding: Folding | None, notes: Notes
 ) -> pd.DataFrame:
+    """`tests` has the test data for each model, or is empty."""
     originals, models = models, on_shared_rows(models, notes, across_scales=True)
     scales = {model.response.call and model.response.call.function for model in models}
     is_mixed = len(scales) > 1
@@ -104,23 +106,25 @@ def comparison(
             f"The responses are on different scales. AIC, BIC and the errors are converted to that "
             f"of {models[0].response.original_name}; R² cannot be, and is left out."
         )
-    if is_mixed or len({model.is_centred for model in models}) > 1:
+    if is_mixed or len({(model.is_centred, model.formula.offsets) for model in models}) > 1:
         table[["r2", "adjr2"]] = np.nan
         if not is_mixed and models[0].family.is_linear:
-            notes.say("R² is left out: without an intercept it is uncentred, and does not compare.")
-    table["delta"] = table.aic - table.aic.min()
+            notes.say("R² is left out: an uncentred one, or one after an offset, does not compare.")
+    table["delta"] = table.aic - (
+        table.aic.min() if table.aic.count() > 1 or len(table) == 1 else np.nan
+    )
     table["weight"] = np.exp(-table.delta / 2) / np.exp(-table.delta / 2).sum()
     is_binomial = models[0].family is BINOMIAL
-    if test:
-        pairs = [scoring.against(model, test, notes) for model in originals]
-        metrics = ["rmse", "r2", *["logloss", "auc"] * is_binomial]
+    if tests:
+        pairs = [scoring.against(model, test, notes) for model, test in zip(originals, tests)]
+        metrics = ["rmse", "r2", *(["logloss", "auc"] if is_binomial else [])]
         table = table.join(_pooled(models, pairs, metrics, is_mixed).add_prefix("test_"))
     if folding:
         held_out = [crossvalidate(model, folding, notes) for model in models]
         pairs = [(each.y, each.honest) for each in held_out]
-        metrics = ["rmse", *["logloss"] * is_binomial]
+        metrics = ["rmse", *(["logloss"] if is_binomial else [])]
         table = table.join(_pooled(models, pairs, metrics, is_mixed).add_prefix("cv_"))
-    if (test or folding) and models[0].sample.weights is not None:
+    if (tests or folding) and models[0].sample.weights is not None:
         notes.say("The models are weighted, but the test and CV errors count every row equally.")
     return table
 

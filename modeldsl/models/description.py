@@ -21,7 +21,7 @@ def describe(columns: Mapping[str, Column], by: Column | None) -> dict[str, pd.D
         for group, positions in groups:
             start = {"column": name} | ({} if group is None else {"group": group})
             rows[column.kind] += [start | row for row in summarise(column.take(positions))]
-    first = ["column", *["group"] * (by is not None)]
+    first = ["column", *(["group"] if by is not None else [])]
     tables = {
         "numbers": pd.DataFrame(rows["number"], columns=[*first, *_NUMBER_FIGURES]),
         "categories": pd.DataFrame(rows["category"], columns=[*first, "level", "count", "share"]),

@@ -9,12 +9,12 @@ import pandas as pd
 from scipy import special
 
 from modeldsl.columns import Floats
-from modeldsl.models.building import dispersion
+from modeldsl.models.cautions import dispersion
 from modeldsl.models.model import Model
 from modeldsl.stats.families import POISSON
 from modeldsl.stats.fitting import fit
 from modeldsl.stats.problem import Problem
-from modeldsl.stats.reduction import inverse_of
+from modeldsl.stats.reduction import inverse_of, triangle_of
 from modeldsl.stats.scope import Scope
 from modeldsl.stats.significance import nested_test
 
@@ -50,7 +50,7 @@ def per_row(model: Model) -> dict[str, Floats]:
 
 
 def assumption_tests(model: Model) -> pd.DataFrame:
-    tests = {}
+    tests: dict[str, tuple[float, float]] = {}
     if model.family.is_linear:
         tests |= {"breusch_pagan": _breusch_pagan(model), "shapiro_wilk": _shapiro_wilk(model)}
     tests["reset"] = _reset(model)
@@ -105,7 +105,7 @@ def _reset(model: Model) -> tuple[float, float]:
     statistic, log_p = nested_test(
         model.family.is_linear, change, df, larger.deviance, larger.df_residual
     )
-    return statistic, np.exp(log_p)
+    return float(statistic), float(np.exp(log_p))
 
 
 def variance_inflation(model: Model) -> pd.DataFrame:
@@ -115,7 +115,7 @@ def variance_inflation(model: Model) -> pd.DataFrame:
     columns = np.flatnonzero(found.estimated)[model.formula.intercept :]
     root = found.root[columns]
     root = root / np.hypot.reduce(root, axis=1, initial=0.0)[:, None]
-    triangle = np.linalg.qr(root.T, mode="r") if len(columns) else root
+    triangle = triangle_of(root.T) if len(columns) else root
     inverse = inverse_of(triangle)
     rows = []
     for term, block in zip(model.formula.terms, design.blocks):

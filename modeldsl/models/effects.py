@@ -7,6 +7,7 @@ import numpy as np
 from modeldsl import phrasing
 from modeldsl.models.model import Model
 from modeldsl.stats.families import BINOMIAL
+from modeldsl.syntax import expression_nodes as ex
 
 
 def figure(value: float) -> str:
@@ -16,6 +17,7 @@ def figure(value: float) -> str:
 def is_share(model: Model) -> bool:
     y = model.sample.y
     is_plain = model.family.is_linear and not model.response.call
+    is_plain &= not any(isinstance(n, ex.Number) for n in ex.walk(model.formula.response))  # as 1/x
     return bool(is_plain and y.min() >= 0 and y.max() <= 1)
 
 
@@ -39,11 +41,16 @@ def difference(model: Model, change: float) -> str:
             f"{size} expected {what} of {response.name} (a rate ratio of {phrasing.number(ratio)})"
         )
     if response.transform and response.transform.base:
-        name = "1 + " * (getattr(response.call, "function", "") == "log1p") + response.original_name
+        name = (
+            "1 + " if getattr(response.call, "function", "") == "log1p" else ""
+        ) + response.original_name
         share = abs(response.transform.base**change - 1)
         return f"a typical {name} {phrasing.percent(share)} {direction}"
-    points = f" ({figure(100 * abs(change))} percentage points)" * is_share(model)
-    return f"{_article(response.name)} {response.name} {direction} by {figure(abs(change))}{points} on average"
+    points = f" ({figure(100 * abs(change))} percentage points)" if is_share(model) else ""
+    return (
+        f"{_article(response.name)} {response.name} {direction} by {figure(abs(change))}{points} "
+        "on average"
+    )
 
 
 def _article(name: str) -> str:
@@ -58,4 +65,7 @@ def level_of(model: Model, predictor: float) -> str:
     if model.formula.offsets:
         return f"{figure(mean)} for {response.name}, before the offset"
     typical = float(response.original(np.array(mean)))
-    return f"{'a typical' if response.call else 'an average'} {response.original_name} of {figure(typical)}"
+    return (
+        f"{'a typical' if response.call else 'an average'} {response.original_name} of "
+        f"{figure(typical)}"
+    )

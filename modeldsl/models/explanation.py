@@ -1,6 +1,7 @@
 """Says in sentences what a model's coefficients, fit and search mean.
 
-A term that shares no column with another is read off its coefficients; `joint_effects` has the rest.
+A term that shares no column with another is read off its coefficients.
+`joint_effects` has the words for the others.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ from modeldsl.models import summaries
 from modeldsl.models.effects import difference, figure, level_of
 from modeldsl.models.joint_effects import joint_effect
 from modeldsl.models.model import Model
-from modeldsl.models.response import as_call
+from modeldsl.models.response import argument_name, as_call
 from modeldsl.syntax.printing import written
 
 Sentence = tuple[str, str]  # its topic and its text
@@ -44,7 +45,8 @@ def _columns_by_term(model: Model) -> dict[Term, list[str]]:
     """Where `let` made one predictor from another, as in `let sq = x^2`, both count as `x`."""
     direct = {
         term: [name for factor in term.factors for name in inputs_of(factor.values)]
-        for term in model.formula.terms
+        for term, block in zip(model.formula.terms, model.sample.design.blocks)
+        if model.fit.root is not None or model.fit.estimated[block.start : block.stop].any()
     }
     sources = {name: model.data.sources(name) for names in direct.values() for name in names}
     uses = Counter(source for each in sources.values() for source in each)
@@ -69,8 +71,8 @@ class _Explainer:
             else model.response.name
         )
         sources = f"from {phrasing.listing(self.uses)}" if self.uses else "without any predictor"
-        weighted = f", weighted by {model.sample.weights_column}" * bool(
-            model.sample.weights_column
+        weighted = (
+            f", weighted by {model.sample.weights_column}" if model.sample.weights_column else ""
         )
         yield (
             "model",
@@ -82,7 +84,9 @@ class _Explainer:
         joint: dict[str, None] = {}
         for term, block in zip(model.formula.terms, self.design.blocks):
             rows = self.table[block.start : block.stop]
-            if self._stands_alone(term):
+            if model.fit.root is None and not any(row.estimate for row in rows):
+                yield str(term), f"The penalty shrinks {term} to zero, so it plays no part."
+            elif self._stands_alone(term):
                 yield from ((str(term), text) for text in self._lone_term(term, rows))
             else:
                 joint |= dict.fromkeys(self.columns[term])
@@ -100,8 +104,8 @@ class _Explainer:
             yield (
                 "causation",
                 (
-                    "These are associations in this data, not causes: changing a predictor need not "
-                    "change the response, since something outside the model may drive both."
+                    "These are associations in this data, not causes: changing a predictor need "
+                    "not change the response, since something outside the model may drive both."
                 ),
             )
 
@@ -119,9 +123,7 @@ class _Explainer:
     def _lone_term(self, term: Term, rows: list[Any]) -> Iterator[str]:
         factor, holding = term.factors[0], self._holding(self.columns[term])
         coding = self.design.codings[factor]
-        if self.model.fit.root is None and not any(row.estimate for row in rows):
-            yield f"The penalty shrinks {term} to zero, so it plays no part."
-        elif all(np.isnan(row.estimate) for row in rows):
+        if all(np.isnan(row.estimate) for row in rows):
             yield f"{term} has no estimate: the terms before it already hold the same information."
         elif not isinstance(coding, CategoryCoding):
             phrase, size = self._step(factor)
@@ -130,8 +132,11 @@ class _Explainer:
             each = (
                 f"{lv}, {level_of(self.model, r.estimate)}" for lv, r in zip(coding.levels, rows)
             )
-            where = " when the other predictors are 0 or at their baseline" * bool(holding)
-            yield f"With no intercept, each level of {term} has its own starting point{where}: {'; '.join(each)}."
+            where = " when the other predictors are 0 or at their baseline" if holding else ""
+            yield (
+                f"With no intercept, each level of {term} has its own starting point{where}: "
+                f"{'; '.join(each)}."
+            )
         elif coding.ordered:
             yield self._trend(term, coding, rows, holding)
         else:
@@ -141,7 +146,7 @@ class _Explainer:
         call = as_call(factor.expression, self.model.data)
         if call and call.function in _STEPS:
             phrase, size = _STEPS[call.function]
-            return phrase.format(written(call.operands[0])), size
+            return phrase.format(argument_name(call, factor.expression)), size
         values = self.design.evaluate(factor.values, self.rows)
         if values.kind == "date":
             return f"Each later day of {factor}", 1.0
@@ -157,12 +162,18 @@ class _Explainer:
         if np.isnan(row.estimate):
             return "a difference that cannot be estimated apart from the other terms."
         if diverging is not None and diverging[row.Index]:
-            return f"a {'higher' if row.estimate > 0 else 'lower'} outcome, by an amount that separation leaves unknown."
+            return (
+                f"a {'higher' if row.estimate > 0 else 'lower'} outcome, by an amount that "
+                "separation leaves unknown."
+            )
         if not row.estimate:
             return "no difference."
         text = f"{difference(self.model, row.estimate * size)}{holding}."
         if row.p_value > 0.05:
-            text += f" The data are also consistent with no difference (p = {phrasing.p_value(row.p_value)})."
+            text += (
+                " The data are also consistent with no difference (p = "
+                f"{phrasing.p_value(row.p_value)})."
+            )
         return text
 
     def _levels(
@@ -175,9 +186,15 @@ class _Explainer:
                 (p for p in pairs if not np.isnan(p[1].estimate)), key=lambda p: p[1].estimate
             )
             pairs = pairs[:1] + pairs[1:][-1:]
-            yield f"{term} has {len(others)} levels besides its baseline, {baseline}. These are the two extremes."
+            yield (
+                f"{term} has {len(others)} levels besides its baseline, {baseline}. These are the "
+                "two extremes."
+            )
         for level, row in pairs:
-            yield f"Against the baseline {baseline}, {term} = {level} goes with {self._effect(row, 1, holding)}"
+            yield (
+                f"Against the baseline {baseline}, {term} = {level} goes with "
+                f"{self._effect(row, 1, holding)}"
+            )
 
     def _trend(self, term: Term, coding: CategoryCoding, rows: list[Any], holding: str) -> str:
         steps = np.arange(len(coding.levels))
@@ -192,6 +209,8 @@ class _Explainer:
 
     def _intercept(self) -> str:
         value = level_of(self.model, self.table[0].estimate)
+        if self.model.fit.diverging is not None and self.model.fit.diverging[0]:
+            return "Separation leaves the intercept unknown."
         if not self.uses:
             return f"The intercept gives {value}, the same for every row."
         conditions, outside = [], []
@@ -205,9 +224,8 @@ class _Explainer:
                 conditions.append(f"{written(factor.values)} is {at}")
             elif factor.power == 1:
                 conditions.append(f"{factor} is 0")
-                outside += [factor] * (
-                    not numbers_of(values).min() <= 0 <= numbers_of(values).max()
-                )
+                if not numbers_of(values).min() <= 0 <= numbers_of(values).max():
+                    outside.append(factor)
         where = (
             phrasing.listing(conditions)
             if 0 < len(conditions) < 5
@@ -226,14 +244,15 @@ class _Explainer:
         if not model.family.is_linear:
             share = max(1 - model.fit.deviance / summaries.null_model(model).fit.deviance, 0)
             return (
-                f"The model removes {phrasing.percent(round(share, 12), 2)} of the deviance that the "
-                "intercept alone leaves. `evaluate` shows how well it predicts."
+                f"The model removes {phrasing.percent(round(share, 12), 2)} of the deviance that "
+                "the intercept alone leaves. `evaluate` shows how well it predicts."
             )
         what = "variation in" if model.is_centred else "uncentred sum of squares (no intercept) of"
-        share = phrasing.percent(row["r2"], 2 if row["r2"] < 0.1 else 3)
+        after = ", less its offset," if model.formula.offsets else ""
+        part = phrasing.percent(row["r2"], 2 if row["r2"] < 0.1 else 3)
         return (
-            f"The model accounts for {share} of the {what} {model.response.name} in these rows. "
-            f"Its predictions for them typically miss by {figure(row['rmse'])} (the RMSE)."
+            f"The model accounts for {part} of the {what} {model.response.name}{after} in these "
+            f"rows. Its predictions for them typically miss by {figure(row['rmse'])} (the RMSE)."
         )
 
     def _search(self) -> Iterator[Sentence]:
@@ -244,8 +263,9 @@ class _Explainer:
             yield (
                 "search",
                 (
-                    f"{account.title} pulls every coefficient towards zero to predict better, so the "
-                    f"sizes above are understated on purpose. {' '.join(account.remarks.values())}"
+                    f"{account.title} pulls every coefficient towards zero to predict better, so "
+                    "the sizes above are understated on purpose. "
+                    f"{' '.join(account.remarks.values())}"
                 ),
             )
             return
@@ -261,7 +281,8 @@ class _Explainer:
             yield (
                 "search",
                 (
-                    "The same rows chose the terms and judged them, so the p-values are too small and "
-                    "the fit looks better than it is. `crossvalidate` and `stability` allow for that."
+                    "The same rows chose the terms and judged them, so the p-values are too "
+                    "small and the fit looks better than it is. `crossvalidate` and `stability` "
+                    "allow for that."
                 ),
             )

@@ -10,9 +10,9 @@ import numpy as np
 from modeldsl.columns import Floats
 from modeldsl.data.dataset import Dataset
 from modeldsl.formula.terms import Formula
+from modeldsl.models.accounts import Account
 from modeldsl.models.response import Response
 from modeldsl.models.sample import Sample
-from modeldsl.models.searches import Account
 from modeldsl.search.penalized import Penalty
 from modeldsl.search.selection import Fixed, Selection
 from modeldsl.stats.criteria import Yardstick

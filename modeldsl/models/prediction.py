@@ -52,9 +52,9 @@ def predict(model: Model, new: Dataset, notes: Notes, typed: bool = False) -> Pr
     reasons = Notes()
     prediction = predict_prepared(model, data, reasons)
     if not prediction.known.any():
-        first = reasons[0].text
+        why = " ".join(reason.text for reason in reasons)
         raise ScriptError(
-            first + " That leaves no row." * (len(data) > 1), _levels_hint(model, first)
+            why + (" That leaves no row." if len(data) > 1 else ""), _levels_hint(model, why)
         )
     notes += [reason for reason in reasons if reason not in notes]
     _warn_of_broken_ties(prediction, notes)
@@ -130,11 +130,11 @@ def _warn_of_broken_ties(prediction: Prediction, notes: Notes) -> None:
         return
     broken = model.sample.problem().departures(prediction.design - model.fit.shift[:-1])
     if broken.any():
-        names = itertools.compress(model.sample.design.names, broken.any(axis=0))
+        names = itertools.compress(model.sample.design.names, broken.sum(axis=0))
         rows = prediction.data.rows[prediction.known][broken.any(axis=1)]
         notes.warn(
-            f"The predictions for {phrasing.rows(rows)} ignore {phrasing.listing(names)}, which the "
-            "other columns determined in training but do not here."
+            f"The predictions for {phrasing.rows(rows)} ignore {phrasing.listing(names)}, which "
+            "the other columns determined in training but do not here."
         )
 
 
@@ -170,6 +170,7 @@ def observed(model: Model, new: Dataset, known: Mask, notes: Notes) -> Floats:
     y[known] = model.response.read(values.take(known), data.rows[known], trials)
     if (gaps := known & np.isnan(y)).any():
         notes.warn(
-            f"Not scored: {phrasing.rows(data.rows[gaps])}, where `{model.response.name}` is missing."
+            f"Not scored: {phrasing.rows(data.rows[gaps])}, where `{model.response.name}` is "
+            "missing."
         )
     return y

@@ -12,7 +12,7 @@ import numpy as np
 from modeldsl import phrasing, progress
 from modeldsl.columns import Floats, Mask, Positions
 from modeldsl.errors import ScriptError
-from modeldsl.models.building import warn_unscored
+from modeldsl.models.cautions import warn_unscored
 from modeldsl.models.model import Model
 from modeldsl.results import Notes
 from modeldsl.search.selection import Choice, Fixed, Selection

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,11 +43,18 @@ def as_call(expression: ex.Node, data: Dataset) -> ex.Call | None:
     expression = ex.unwrapped(expression)
     if isinstance(expression, ex.Call) and expression.function == "I":
         return as_call(expression.operands[0], data)
-    if isinstance(expression, ex.Name):
-        steps = data.steps_behind([expression.text])
-        if steps and isinstance(last := steps[-1], Let):
-            expression = ex.unwrapped(last.expression)
+    for step in reversed(data.steps):
+        if isinstance(expression, ex.Name) and step.target == expression.text:
+            if isinstance(step, Let):
+                return as_call(step.expression, replace(data, steps=()))
+            expression = ex.Name(step.inputs[0])  # a rename or a fill keeps the scale
     return expression if isinstance(expression, ex.Call) else None
+
+
+def argument_name(call: ex.Call, known_as: ex.Node) -> str:
+    """What to call the x of log(x), even after `let x = log(x)`."""
+    name = written(call.operands[0])
+    return f"{name} (before the {call.function})" if call.operands[0] == known_as else name
 
 
 @dataclass(frozen=True)
@@ -94,7 +101,7 @@ class Response:
 
     @property
     def original_name(self) -> str:
-        return written(self.call.operands[0]) if self.call else self.name
+        return argument_name(self.call, self.expression) if self.call else self.name
 
     def original(self, values: Floats) -> Floats:
         return self.transform.undo(values) if self.transform else values
@@ -106,6 +113,11 @@ class Response:
     @property
     def event(self) -> str:
         return f"{self.name} = {self.labels[1]}"
+
+    @property
+    def target(self) -> str:
+        """What a prediction is of."""
+        return f"chance that {self.event}" if self.family is BINOMIAL else self.name
 
     def read(self, values: Column, rows: Positions, weights: Floats | None = None) -> Floats:
         """The response as numbers, with NaN for a gap."""
@@ -141,7 +153,7 @@ class Response:
         }[self.family]
         raise ScriptError(
             f"`{self.name}` is {values.text_at(first)} in row {rows[first]}, which {fault}"
-            + "." * (not fault.endswith(".")),
+            + ("." if not fault.endswith(".") else ""),
             hint,
             self.expression.span,
         )

@@ -29,7 +29,7 @@ class Sample:
     formula: Formula
     data: Dataset  # as it was, every row and column
     used: Mask
-    # As in R, a plain fit learns its means and knots from every row that has the column.
+    # As in R, means and knots are learnt from every row that has the column.
     learning: Mask
     response: Response
     weights_column: str | None
@@ -52,10 +52,6 @@ class Sample:
         values = Evaluator(data.columns, data.rows).evaluate(formula.response, used).take(used)
         response = Response.learn(formula.response, values, family, data, notes)
         return cls(formula, data, used, np.ones(len(data), bool), response, weights)
-
-    def for_every_candidate(self) -> Sample:
-        """With a design that also serves every model of some of the terms."""
-        return replace(self, for_search=True)
 
     def __len__(self) -> int:
         return len(self.rows)

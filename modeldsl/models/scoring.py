@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -43,6 +43,22 @@ def measured(scored: Scored, metrics: Sequence[str], notes: Notes | None = None)
 def on_original_scale(model: Model, scored: Scored) -> Scored:
     undo = model.response.original
     return replace(scored, y=undo(scored.y), predictor=undo(scored.predictor))
+
+
+def before_recoding(model: Model, data: Dataset, relatives: Iterable[Dataset]) -> Dataset:
+    """The data without the recodings that the model's own rows have had since it was fitted.
+
+    After `fit y ~ x; let x = log(x)`, scoring the model means scoring it on the x that it knows.
+    """
+    since = {
+        s.identity
+        for d in relatives
+        if d.shared_rows(model.sample.rows).any()
+        for s in d.steps
+        if s.recodes
+    }
+    since -= {step.identity for step in model.data.steps}
+    return replace(data, steps=tuple(step for step in data.steps if step.identity not in since))
 
 
 def against(model: Model, data: Dataset, notes: Notes) -> tuple[Floats, Floats]:

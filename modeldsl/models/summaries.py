@@ -13,9 +13,9 @@ from modeldsl.columns import Floats
 from modeldsl.errors import ScriptError
 from modeldsl.models.building import fitted
 from modeldsl.models.model import Model
-from modeldsl.models.searches import without_dust
-from modeldsl.stats.criteria import CRITERIA, Fits, r2
+from modeldsl.stats.criteria import CRITERIA, Fits, r2, without_dust
 from modeldsl.stats.families import BINOMIAL
+from modeldsl.stats.reduction import reduced
 from modeldsl.stats.significance import f_test
 
 _FIGURES = ("r2", "adjr2", "sigma", "rmse", "f", "f_p_value", "loglik", "aic", "bic")
@@ -102,6 +102,8 @@ def _robust_root(model: Model) -> Floats:
     """A root of the HC3 sandwich."""
     fit = model.fit
     assert fit.root is not None
+    if not fit.rank:
+        return fit.root
     along = (model.sample.matrix() - fit.shift[:-1]) @ fit.root
     leverage = model.working_weights * np.einsum("ij,ij->i", along, along)
     if (alone := leverage > 1 - 1e-9).any():
@@ -111,7 +113,7 @@ def _robust_root(model: Model) -> Floats:
             "Merge rare levels, or `filter` that row out.",
         )
     pulls = model.prior_weights * (model.sample.y - model.fitted) / (1 - leverage)
-    return fit.root @ np.linalg.qr(along * pulls[:, None], mode="r").T
+    return fit.root @ reduced(along * pulls[:, None]).T
 
 
 def null_model(model: Model) -> Model:

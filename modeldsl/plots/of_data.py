@@ -55,7 +55,7 @@ def _counts(variable: Variable, binwidth: float | None, horizontal: bool = True)
         )
     values = variable.positions
     width = binwidth or _default_width(values, variable.axis.whole)
-    # Bins are closed on the left, on multiples of the width; the nudge keeps 0.15 out of 0.10's bin.
+    # Bins start on multiples of the width. The nudge keeps 0.15 out of the bin from 0.10.
     bins = np.floor(values / width + 1e-9)
     if np.ptp(bins) >= MAX_BINS:
         message = f"That width makes more than {MAX_BINS:,} bins, which is the limit."

@@ -11,8 +11,8 @@ from modeldsl.columns import Floats
 from modeldsl.errors import ScriptError
 from modeldsl.figures import ACCENT, MUTED, Axis, Figure, Guide, Line, Mark, Panel, Points, Ranges
 from modeldsl.models import diagnostics
+from modeldsl.models.accounts import Account
 from modeldsl.models.model import Model
-from modeldsl.models.searches import Account
 from modeldsl.plots.variables import MAX_NAMES
 from modeldsl.stats.families import BINOMIAL
 
@@ -107,6 +107,7 @@ def search_plot(model: Model, account: Account) -> Figure:
     scores, places = table.score.to_numpy(), np.arange(len(table))
     chosen = places == account.chosen
     is_by_size = getattr(model.recipe.selection, "each_size", False)
+    marks: list[Mark]
     if is_by_size or len(table) > 30:
         sizes = table["size"].to_numpy() if is_by_size else places
         across = Axis("Terms" if is_by_size else "Step" if "step" in table else "Rank", whole=True)
@@ -117,7 +118,7 @@ def search_plot(model: Model, account: Account) -> Figure:
         ]
         panel = Panel(marks, across, Axis(account.label))
     else:
-        marks = [Line(scores, places)] * ("step" in table)
+        marks = [Line(scores, places)] if "step" in table else []
         marks += [Points(scores, places), Points(scores[chosen], places[chosen], ACCENT)]
         panel = Panel(
             marks, Axis(account.label), Axis("Move" if "step" in table else "Model", names)

@@ -5,14 +5,15 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from modeldsl.columns import Column, Floats, Mask
 from modeldsl.data.dataset import Dataset
 from modeldsl.errors import ScriptError
-from modeldsl.figures import Axis, Box, Figure, Mark, Panel, Points, Ranges
+from modeldsl.figures import Axis, Box, Figure, Line, Mark, Panel, Points, Ranges
 from modeldsl.models.model import Model
 from modeldsl.plots.model_lines import model_line
 from modeldsl.plots.variables import MAX_NAMES, Variable, drawable_rows
@@ -32,77 +33,92 @@ def relation(
     models: Sequence[Model],
     notes: Notes,
 ) -> Figure:
-    rows = drawable_rows([y, x, *facets, *[color] * bool(color)], notes)  # type: ignore[list-item]
+    rows = drawable_rows([v for v in (y, x, color, *facets) if v], notes)
     y, x = (variable.on(rows).limited(MAX_NAMES, "an axis") for variable in (y, x))
     facets = [facet.on(rows).as_groups(MAX_PANELS, "facets") for facet in facets]
-    color = color and color.on(rows).as_groups(MAX_COLORS, "colours")
-    if math.prod(len(facet.levels) for facet in facets) > MAX_PANELS:
-        raise ScriptError(
-            f"That makes more than {MAX_PANELS} panels, which is the limit.", "Use one facet."
-        )
-    if models and x.levels:
-        raise ScriptError(
-            f"`line` needs numbers across, and `{x.label}` is a category.", "Use `predict at`."
-        )
-    title = f"{y.label} by {x.label}" if x.levels else f"{y.label} against {x.label}"
+    color = color.on(rows).as_groups(MAX_COLORS, "colours") if color else None
+    _check(y, x, color, facets, models)
     if x.levels and y.levels:
-        if color:
-            raise ScriptError(
-                "Two categories already use the colours.", "Use `facet` for the third."
-            )
         color = y.limited(MAX_COLORS, "colours")
-    legend = list(color.levels) if color else []
-    groups = (
-        [color.column.values == code for code in range(len(legend))]
-        if color
-        else [np.ones(len(x.column), bool)]
-    )
-    data, panels, line_names = data.take(rows), [], {}
-    for codes in itertools.product(*(range(len(facet.levels)) for facet in facets)):
-        inside = np.logical_and.reduce(
-            [np.ones(len(data), bool), *(f.column.values == c for f, c in zip(facets, codes))]
-        )
-        panel = _panel(y, x, [group & inside for group in groups], bool(models))
-        lines = []
-        for number, model in enumerate(models if inside.any() else ()):
-            # A model that knows the colouring column gets a line for each colour.
-            is_split = color and color.label in model.formula.predictors
-            for code, group in enumerate(groups) if is_split else [(len(groups) + number, inside)]:
-                if (group & inside).any():
-                    held = [v.label for v in (*facets, color if is_split else None) if v]
-                    line = model_line(model, data.take(group & inside), y, x, held)
-                    is_plain = len(models) == 1 and not is_split
-                    lines.append(
-                        replace(
-                            line, color=None if is_plain else code, dashed=bool(is_split and number)
-                        )
-                    )
-                    line_names |= {} if is_plain or is_split else {code: model.name}
-        name = ", ".join(
-            f"{facet.label}: {facet.levels[code]}" for facet, code in zip(facets, codes)
-        )
-        panels.append(replace(panel, marks=[*panel.marks, *lines], title=name))
-    if line_names:
-        legend = [
-            *(legend or ["data"]),
-            *(line_names.get(len(groups) + n, "") for n in range(len(models))),
-        ]
-    columns = (
-        len(facets[1].levels)
-        if len(facets) > 1
-        else len(panels)
-        if len(panels) <= 3
-        else math.ceil(math.sqrt(len(panels)))
-    )
+    plot = _Plot(data.take(rows), y, x, color, facets, models)
+    panels = list(map(plot.panel, itertools.product(*(range(len(f.levels)) for f in facets))))
+    columns = len(panels) if len(panels) <= 3 else math.ceil(math.sqrt(len(panels)))
     return Figure(
-        title,
+        f"{y.label} {'by' if x.levels else 'against'} {x.label}",
         panels,
-        columns,
-        legend,
+        len(facets[1].levels) if len(facets) > 1 else columns,
+        plot.legend(),
         color.label if color else "",
         shares_axes=True,
-        graded=len(groups) if color and color.column.ordered else 0,
+        graded=len(color.levels) if color and color.column.ordered else 0,
     )
+
+
+def _check(
+    y: Variable,
+    x: Variable,
+    color: Variable | None,
+    facets: Sequence[Variable],
+    models: Sequence[Model],
+) -> None:
+    if math.prod(len(facet.levels) for facet in facets) > MAX_PANELS:
+        message = f"That makes more than {MAX_PANELS} panels, which is the limit."
+        raise ScriptError(message, "Use one facet.")
+    if models and x.levels:
+        message = f"`line` needs numbers across, and `{x.label}` is a category."
+        raise ScriptError(message, "Use `predict at` for its levels.")
+    if x.levels and y.levels and color:
+        raise ScriptError("Two categories already use the colours.", "Use `facet` for the third.")
+
+
+@dataclass(frozen=True)
+class _Plot:
+    data: Dataset
+    y: Variable
+    x: Variable
+    color: Variable | None
+    facets: Sequence[Variable]
+    models: Sequence[Model]
+
+    @cached_property
+    def groups(self) -> list[Mask]:
+        if not self.color:
+            return [np.ones(len(self.data), bool)]
+        return [self.color.column.values == code for code in range(len(self.color.levels))]
+
+    def _knows_the_colour(self, model: Model) -> bool:
+        return self.color is not None and self.color.label in model.formula.predictors
+
+    def legend(self) -> list[str]:
+        levels = list(self.color.levels) if self.color else []
+        if len(self.models) < 2:
+            return levels
+        names = ("" if self._knows_the_colour(model) else model.name for model in self.models)
+        return [*(levels or ["data"]), *names]
+
+    def panel(self, codes: Sequence[int]) -> Panel:
+        inside = np.ones(len(self.data), bool)
+        for facet, code in zip(self.facets, codes):
+            inside &= facet.column.values == code
+        panel = _panel(self.y, self.x, [rows & inside for rows in self.groups], bool(self.models))
+        title = ", ".join(f"{f.label}: {f.levels[code]}" for f, code in zip(self.facets, codes))
+        return replace(panel, marks=[*panel.marks, *self._lines(inside)], title=title)
+
+    def _lines(self, inside: Mask) -> Iterator[Line]:
+        """A line for each model, or for each colour if the model uses that column."""
+        held = [facet.label for facet in self.facets]
+        for number, model in enumerate(self.models if inside.any() else ()):
+            if self.color and self._knows_the_colour(model):
+                for code, rows in enumerate(self.groups):
+                    if (rows & inside).any():
+                        line = self._line(model, rows & inside, [*held, self.color.label])
+                        yield replace(line, color=code, dashed=number > 0)
+            else:
+                own = len(self.groups) + number if len(self.models) > 1 else None
+                yield replace(self._line(model, inside, held), color=own)
+
+    def _line(self, model: Model, rows: Mask, held: Sequence[str]) -> Line:
+        return model_line(model, self.data.take(rows), self.y, self.x, held)
 
 
 def _panel(y: Variable, x: Variable, groups: Sequence[Mask], has_line: bool) -> Panel:

@@ -27,7 +27,10 @@ def showing_activity() -> Iterator[None]:
             return
         room = shutil.get_terminal_size().columns - 3  # the terminal may echo ^C
         for spinner in itertools.cycle("|/-\\"):
-            text = f"{spinner} {phrasing.printable(latest[0])} ({time.monotonic() - began:.0f} s; Ctrl-C stops)"
+            text = (
+                f"{spinner} {phrasing.printable(latest[0])} ({time.monotonic() - began:.0f} s; "
+                "Ctrl-C stops)"
+            )
             print(f"\r{text[:room]}\x1b[K", end="", file=sys.stderr, flush=True)
             if done.wait(0.15):
                 break

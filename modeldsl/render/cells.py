@@ -64,7 +64,9 @@ def text_columns(table: Table) -> list[TextColumn]:
 
 def rows_left_out(table: Table) -> str:
     hidden = len(table.frame) - table.most
-    return f"… and {phrasing.count(hidden, 'more row')}; `save` writes them all." * (hidden > 0)
+    return (
+        f"… and {phrasing.count(hidden, 'more row')}; `save` writes them all." if hidden > 0 else ""
+    )
 
 
 def _text(value: Any) -> str:

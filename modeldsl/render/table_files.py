@@ -61,17 +61,23 @@ def _with_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFram
     return pd.DataFrame(columns)
 
 
+def _without_blank_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Readers skip a blank row, so a row of gaps spells out its first."""
+    if not (blank := table.isna().all(axis=1)).any():
+        return table
+    first = table.iloc[:, 0]
+    return table.assign(
+        **{str(first.name): first.astype(str).where(first.notna(), None).mask(blank, "NA")}
+    )
+
+
 def _delimited(table: pd.DataFrame, separator: str) -> bytes:
     import pyarrow as pa
     import pyarrow.csv
 
-    table = _with_text(table, _guarded)
+    table = _without_blank_rows(_with_text(table, _guarded))
     for name in table.select_dtypes("datetime"):
         table[name] = table[name].astype(str).where(table[name].notna(), None)
-    if table.shape[1] == 1:  # a gap would be a blank line, which readers skip
-        table = (
-            table.astype(object).fillna("NA").astype(str) if table.isna().any(axis=None) else table
-        )
     buffer = io.BytesIO()
     options = pyarrow.csv.WriteOptions(delimiter=separator)
     pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), buffer, options)
@@ -91,6 +97,8 @@ def _workbook(table: pd.DataFrame) -> bytes:
     sheet = book.create_sheet("Table")
 
     def cell(value: object) -> object:
+        if isinstance(value, pd.Timestamp) and value.year <= 1900:  # before Excel's calendar
+            value = value.isoformat()
         if isinstance(value, float) and np.isfinite(value):
             exact = WriteOnlyCell(sheet, repr(value))  # openpyxl would round to 16 digits
             exact.data_type = "n"
@@ -105,7 +113,7 @@ def _workbook(table: pd.DataFrame) -> bytes:
         text.data_type = "s"  # never a formula
         return text
 
-    for row in (table.columns, *table.itertuples(index=False)):
+    for row in (table.columns, *_without_blank_rows(table).itertuples(index=False)):
         sheet.append(list(map(cell, row)))
     buffer = io.BytesIO()
     book.save(buffer)

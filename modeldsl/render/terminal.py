@@ -57,7 +57,8 @@ class Terminal:
                     lines.append(Text())
                 lines += self._block(block)
                 was_spaced = is_spaced
-        lines += [Text()] * (was_spaced and bool(result.notes))
+        if was_spaced and bool(result.notes):
+            lines.append(Text())
         for note in result.notes:
             style = "bold magenta" if note.level == "warning" else "cyan"
             lines += self._wrapped(note.text, Text(f"{note.level}: ", style))
@@ -140,9 +141,9 @@ class Terminal:
             parts[-1].insert(1, parts[-2].pop())  # no column is left on its own
         has_headings = any(column.heading.strip() for column in columns)
         for number, part in enumerate(parts[:_MOST_PARTS]):
-            yield from [Text()] * bool(number)
+            yield from ([Text()] if number else [])
             shape = [(widths[place], columns[place].is_numeric) for place in part]
-            margin = "  " * (table.marked is not None)
+            margin = "  " if table.marked is not None else ""
             if has_headings:
                 yield from self._row(
                     [columns[place].heading for place in part], shape, margin, "cyan"
@@ -150,7 +151,10 @@ class Terminal:
             for row, cells in enumerate(zip(*(columns[place].cells for place in part))):
                 is_marked = row == table.marked
                 yield from self._row(
-                    cells, shape, "> " if is_marked else margin, "bold green" * is_marked
+                    cells,
+                    shape,
+                    "> " if is_marked else margin,
+                    ("bold green" if is_marked else ""),
                 )
         if hidden := sum(len(part) - 1 for part in parts[_MOST_PARTS:]):
             yield Text(f"… and {phrasing.count(hidden, 'more column')}.")

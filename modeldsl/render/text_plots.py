@@ -39,7 +39,7 @@ def text_plot(figure: Figure, width: int) -> Iterator[Text]:
         for lines in zip(*drawn):
             yield Text(" ").join(map(Text.from_ansi, lines))
     if figure.legend:
-        legend = Text(f"{phrasing.printable(figure.legend_title)}: " * bool(figure.legend_title))
+        legend = Text(f"{phrasing.printable(figure.legend_title)}: " if figure.legend_title else "")
         symbols = {
             mark.color: _symbol(mark, True)
             for p in figure.panels
@@ -88,7 +88,7 @@ def _extent(mark: Mark) -> tuple[Any, Any]:
         case Box(at, five):
             return five, [at]
         case Guide(kind, at):
-            return [at] * (kind == "vertical"), [at] * (kind == "horizontal")
+            return ([at] if kind == "vertical" else []), ([at] if kind == "horizontal" else [])
     return [], []
 
 

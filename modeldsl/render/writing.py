@@ -47,7 +47,8 @@ def write_atomically(path: Path, content: bytes, replace: bool) -> None:
     except OSError as problem:
         raise ScriptError(
             f"{path.name} could not be written: {problem.strerror or problem}.",
-            "Nothing was changed. Check the space and permissions there, and close the file in other programs.",
+            "Nothing was changed. Check the space and permissions there, and close the file in "
+            "other programs.",
         ) from None
     finally:
         if draft.exists():

@@ -10,6 +10,8 @@ CLAUSES = {
     "load missing": "the marks that mean a gap",
     "missing": "gaps in the data",
     "dates": "the order of day and month",
+    "every": "keep rows that look like totals, units or notes",
+    "row": "keep rows that look like totals, units or notes",
     "dmy": "day first",
     "mdy": "month first",
     "example": "data that comes with modeldsl",

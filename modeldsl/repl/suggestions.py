@@ -166,7 +166,7 @@ def _paths(typed: str, is_quoted: bool, workspace: Workspace) -> Iterator[Option
         return
     for entry in entries:
         if start.startswith(".") or not entry.name.startswith("."):
-            path = folder + slash + entry.name + "/" * entry.is_dir()
+            path = folder + slash + entry.name + ("/" if entry.is_dir() else "")
             needs_quotes = is_quoted or re.search(r"[\s;#]|^[('\"]", path)
             text = written_text(path)[: -1 if entry.is_dir() else None] if needs_quotes else path
             yield path, text, "folder" if entry.is_dir() else "file"

@@ -8,7 +8,6 @@ column, and its other columns, like those of the terms that hierarchy then settl
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -20,11 +19,11 @@ from modeldsl.search import bound
 from modeldsl.search.board import Board
 from modeldsl.stats.basis import Basis
 from modeldsl.stats.problem import Problem
+from modeldsl.stats.reduction import triangle_of
 from modeldsl.stats.scope import Scope
 
 _MOST_INFLATION = 1e6  # past this variance inflation, the updates would lose too many digits
 _SLACK = 1 - 1e-7  # what rounding may have added to a floor
-_BATCH_VALUES = 1 << 17
 _COVER_EVERY = 4  # levels of the tree; in between, a node keeps its parent's cover
 
 
@@ -58,7 +57,7 @@ class Batch:
         for term in np.flatnonzero(undecided & (scope.widths > 1)):
             # Recombining a term's own columns changes no model, and uncorrelated ones bound best.
             own = owners == term
-            mixing = np.linalg.qr(inverse_root[own].T, mode="r").T
+            mixing = triangle_of(inverse_root[own].T).T
             inverse_root[own] = np.linalg.solve(mixing, inverse_root[own])
             root[:, own] = root[:, own] @ mixing
         lengths = np.linalg.norm(inverse_root, axis=1)
@@ -93,7 +92,7 @@ class Batch:
     def width(self) -> int:
         return self.slopes.shape[1]
 
-    def _take(self, chosen: Positions | slice) -> Batch:
+    def take(self, chosen: Positions | slice) -> Batch:
         return Batch(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
     def expand(self, board: Board) -> Batch | None:
@@ -102,7 +101,7 @@ class Batch:
         must_keep = self.inside[nodes[:, None], self.owners]
         must_drop = self.outside[nodes[:, None], self.owners]
         settled = must_keep | must_drop
-        is_whole = ~settled.any(axis=1)
+        is_whole = settled.sum(axis=1) == 0
         if (fresh := self.is_new & is_whole).any():
             explained = np.einsum("mi,mi->m", bound.apply(self.gram, self.slopes), self.slopes)
             board.offer(
@@ -121,7 +120,7 @@ class Batch:
         parents = np.concatenate([np.flatnonzero(may_keep), np.flatnonzero(may_drop)])
         if not len(parents):
             return None
-        return self._take(parents)._decided(board.scope, column[parents], int(may_keep.sum()))
+        return self.take(parents)._decided(board.scope, column[parents], int(may_keep.sum()))
 
     def _prune(self, board: Board) -> tuple[Positions, Mask, Mask]:
         """The column to decide next, and whether keeping it, and dropping it, could pay."""
@@ -170,7 +169,7 @@ class Batch:
         column = np.where(np.isfinite(costs), weight, -1).argmax(axis=1)
         alone = self.slopes[nodes, column] ** 2 / self.inverse[nodes, column, column]
         without = has_room(floors[:, :-1] + costs[nodes, column, None], self.rss + alone, 1)
-        return column, is_open.any(axis=1), (is_open[:, 1:] & without).any(axis=1)
+        return column, is_open.sum(axis=1) > 0, (is_open[:, 1:] & without).sum(axis=1) > 0
 
     def _decided(self, scope: Scope, column: Positions, keeping: int) -> Batch:
         """The children: the first `keeping` nodes keep their column, and the rest drop it."""
@@ -230,35 +229,3 @@ class _Terms:
         columns_left = falling[:, ::-1].cumsum(axis=1)[:, ::-1]
         terms_left = np.maximum(leads.sum(axis=1)[:, None] - np.arange(costs.shape[1]), 0)
         return np.where(leads, self.mean(costs) * self._widths, np.inf), terms_left, columns_left
-
-
-class Pool:
-    """Nodes waiting by width. Batches stay large, and the number that wait stays bounded."""
-
-    def __init__(self, board: Board) -> None:
-        self._board = board
-        self._waiting: dict[int, list[Batch]] = {}
-        self.visited = 0
-
-    def add(self, batch: Batch) -> None:
-        self._waiting.setdefault(batch.width, []).append(batch)
-
-    def work(self, to_the_end: bool) -> Iterator[None]:
-        """Expand the narrowest full batch, or else, if asked, the widest of any size."""
-        while self._waiting:
-            full = [w for w, parts in self._waiting.items() if sum(map(len, parts)) >= _size(w)]
-            if not full and not to_the_end:
-                return
-            width = min(full) if full else max(self._waiting)
-            batch = Batch.joined(self._waiting.pop(width))
-            if len(batch) >= 2 * _size(width):
-                self.add(batch._take(slice(_size(width), None)))
-                batch = batch._take(slice(_size(width)))
-            self.visited += len(batch)
-            if children := batch.expand(self._board):
-                self.add(children)
-            yield
-
-
-def _size(width: int) -> int:
-    return max(1, _BATCH_VALUES // (width * width + 64))

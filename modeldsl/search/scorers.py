@@ -135,7 +135,7 @@ class LinearScorer(InSample):
         if self.with_coefficients:
             changes = np.empty((count, self.problem.scope.width))
             for places, (_, _, directions, distances) in edits:
-                assert directions is not None
+                assert directions is not None and distances is not None
                 is_block = isinstance(places, int)
                 changes[places] = directions @ distances if is_block else (directions * distances).T
             coefficients = (self.basis.coefficients() + changes) / self.problem.norms[:-1]

@@ -76,7 +76,7 @@ class Stepwise(Search):
         ending: Ending | None = None
         while not ending:
             here = stops[-1]
-            size = np.count_nonzero(here.model)
+            size = int(np.count_nonzero(here.model))
             progress.report(f"step {len(stops)}")
             terms = self._open_moves(scope.movable(here.model) & free, here, size, perfect)
             if not len(terms):

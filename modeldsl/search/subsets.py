@@ -19,8 +19,9 @@ import numpy as np
 from modeldsl import progress
 from modeldsl.columns import Mask, Positions
 from modeldsl.errors import ScriptError
-from modeldsl.search.batches import Batch, Pool
+from modeldsl.search.batches import Batch
 from modeldsl.search.board import Board, Entry
+from modeldsl.search.pool import Pool
 from modeldsl.search.scorers import Scorer
 from modeldsl.search.selection import Choice, Search
 from modeldsl.search.wandering import wander

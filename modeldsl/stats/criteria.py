@@ -41,6 +41,11 @@ class Yardstick:
         return self.loglik_constant - deviance / 2
 
 
+def without_dust(values: Any) -> Any:
+    """The intercept-only model has an R² of 0, not of 2e-16."""
+    return np.where(np.abs(values) < 1e-12, 0.0, values)
+
+
 def r2(fits: Fits, of: Yardstick) -> Floats:
     return 1 - np.divide(fits.deviance, of.total)
 

@@ -131,7 +131,12 @@ def _likelihood(problem: Problem, basis: Basis, estimated: Mask) -> Fit:
     root = np.zeros((0, 0))
     if basis.rank:
         root = inverse_of(reduced(likelihood.x, likelihood.curvature(coefficients)))
-    if basis.rank and diverging is None and solution.converged:
+    # statsmodels divides by each row's variance, which rounds to 0 for a near-certain fit.
+    is_regular = (
+        likelihood.family.variance(likelihood.family.mean(likelihood.predictor(coefficients))).min()
+        > 1e-12
+    )
+    if basis.rank and diverging is None and solution.converged and is_regular:
         # These columns have a unit Hessian, so statsmodels' own solver cannot lose digits.
         model = statsmodels_glm(likelihood, likelihood.x @ root)
         results = model.fit(np.linalg.solve(root, coefficients), 1, "newton", max_start_irls=0)

@@ -29,7 +29,8 @@ class Folding:
             return np.arange(length)
         if self.how == "column":
             given = problem.groups if groups is None else groups
-            distinct, numbers = np.unique(given, return_inverse=True)  # type: ignore[arg-type]
+            assert given is not None
+            distinct, numbers = np.unique(given, return_inverse=True)
             if len(distinct) < 2:
                 raise ScriptError(
                     f"`{self.column}` has only one value in these rows, so it makes one fold.",

@@ -41,7 +41,7 @@ class Scored:
 
 
 def _mse(scored: Scored) -> float:
-    return np.mean(scored.errors**2)
+    return float(np.mean(scored.errors**2))
 
 
 def _r2(scored: Scored) -> float:
@@ -49,7 +49,7 @@ def _r2(scored: Scored) -> float:
 
 
 def _mape(scored: Scored) -> float:
-    return np.mean(np.abs(scored.errors / scored.y)) if scored.y.all() else np.nan
+    return float(np.mean(np.abs(scored.errors / scored.y))) if scored.y.all() else np.nan
 
 
 def _deviance(scored: Scored) -> float:
@@ -58,7 +58,7 @@ def _deviance(scored: Scored) -> float:
 
 def _auc(scored: Scored) -> float:
     false, true = scored.roc()
-    return np.diff(false) @ (true[1:] + true[:-1]) / 2
+    return float(np.diff(false) @ (true[1:] + true[:-1])) / 2
 
 
 def _recall(outcome: int) -> Callable[[Scored], float]:
@@ -90,7 +90,7 @@ METRICS = {
     "mae": Metric(
         "MAE",
         "Mean absolute error: the average miss. A few large misses sway it less than the RMSE.",
-        lambda scored: np.mean(np.abs(scored.errors)),
+        lambda scored: float(np.mean(np.abs(scored.errors))),
         _AMOUNTS,
         is_default=True,
     ),

@@ -158,7 +158,7 @@ class Likelihood:
 
         coefficients = spread(np.where(solved[:, None], values, 0), np.arange(count))
         deviances = self.deviance(coefficients)
-        for place in np.flatnonzero(~solved):
+        for place in np.flatnonzero(~solved).tolist():
             model = list(models[place])
             solution = self.on(model).solve(starts[place, : len(model)], ceiling)
             coefficients[place, model] = solution.coefficients

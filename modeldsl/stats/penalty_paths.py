@@ -112,12 +112,12 @@ class _Approximation:
         """To the penalized minimum of the approximation, and the step's squared length."""
         first, slopes, gradient = self.first, now[self.first :], self.likelihood.gradient(now)
         tilt, bent = gradient[first:] - gradient[:first] @ self.means, self.quadratic.gram @ slopes
-        total = 1 + max(slopes @ (bent + 2 * tilt), 0)
+        total = 1 + max(float(slopes @ (bent + 2 * tilt)), 0)
         step = self.quadratic.minimum(bent + tilt, total, strength, slopes, tolerance) - slopes
         step = np.append(
             gradient[:first] / self.hessian.diagonal()[:first] - self.means @ step, step
         )
-        return step, step @ self.hessian @ step
+        return step, float(step @ self.hessian @ step)
 
     def shortened(self, now: Floats, step: Floats, strength: float) -> Floats:
         def objective(coefficients: Floats) -> float:

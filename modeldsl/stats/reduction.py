@@ -70,6 +70,11 @@ def _cholesky(gram: Floats) -> Floats | None:
     return triangle * lengths
 
 
+def triangle_of(matrix: Floats) -> Floats:
+    """R of a QR factorisation."""
+    return np.triu(lapack.dgeqrf(matrix)[0][: matrix.shape[1]]) if matrix.size else matrix[:0]
+
+
 def inverse_of(triangle: Floats) -> Floats:
     return lapack.dtrtri(triangle)[0] if len(triangle) else triangle
 

@@ -45,7 +45,7 @@ class Builder(Transformer_NonRecursive[Token, Any]):
     def _statement(
         self, node_type: type[nodes.Statement], parts: list[_Part], span: Span
     ) -> nodes.Statement:
-        types = {field.name: str(field.type) for field in dataclasses.fields(node_type)}  # type: ignore[arg-type]
+        types = {field.name: str(field.type) for field in dataclasses.fields(node_type)}
         given: dict[str, Any] = {}
         for field, values, place in parts:
             if field in given and field != "names":

@@ -42,6 +42,8 @@ _HABITS = [
     ),
     (r"^split\s+([\d.]+%?)", r"Write `split test \1`."),
     (r"\*\*", "Powers are written with `^`: `x^2`."),
+    (r"[²³]", "Powers are written with `^`: `x^2`. A name with ² in it needs backticks."),
+    (r"^[-+*~]", "To go on over a line, put the operator at the end of the line above."),
     (r"%in%", "Write `x in (a, b)`."),
     (r"%>%|\|>", "There are no pipes: each statement works on the current data."),
     (rf"{_NAME}\$({_NAME})", r"Columns need no data set in front: write `\1`."),

@@ -42,6 +42,7 @@ class Load(Statement):
     skip: Number | None = None
     missing: tuple[Word, ...] = ()
     dates: Word | None = None
+    every_row: bool = False
 
 
 class LoadExample(Statement):

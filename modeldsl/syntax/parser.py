@@ -34,7 +34,9 @@ def check_size(size: int) -> None:
 def normalized(text: str) -> str:
     """A script with plain line ends, and accents composed as they are in column names."""
     check_size(len(text.encode(errors="replace")))
-    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
+    text = re.sub(r"\r\n?|[\v\f\x85\u2028\u2029]", "\n", text)
+    # Byte-order and direction marks come along, unseen, with pasted text.
+    return unicodedata.normalize("NFC", re.sub(r"[\ufeff\u202a-\u202e\u200e\u200f]", "", text))
 
 
 def _parse(source: str, skip: int = 0) -> list[Statement]:

@@ -1,4 +1,4 @@
-# Regenerates answers.json, from this folder and with modeldsl on the PATH: Rscript answers.R
+# Regenerates answers.json and classes.rds, from this folder and with modeldsl on the PATH: Rscript answers.R
 # It needs Debian's r-base-core and r-cran-{car,glmnet,jsonlite,lmtest,sandwich}.
 suppressMessages(for (p in c("car", "glmnet", "jsonlite", "lmtest", "sandwich", "splines")) library(p, character.only = TRUE))
 
@@ -65,6 +65,10 @@ answer(then("summary robust"), "coefficients", std_error = sqrt(diag(vcovHC(logi
 answer(then("anova"), "anova", change = c(anova(logit)$Deviance[-1], deviance(logit)))
 answer(then("anova type 2"), "anova", p_value = c(Anova(logit)$`Pr(>Chisq)`, NA), tolerance = 1e-6)
 answer(then("diagnose"), "vif", gvif = vif(logit)[, 1], tolerance = 1e-6)
+# One row is so far out that its fitted chance rounds to 1.
+model(on_tips("let bill = if(row() == which, 1e4, bill)", "fit alcohol ~ bill") |> sub(pattern = "which", replacement = match("Yes", tips$alcohol)),
+      suppressWarnings(glm(alcohol ~ bill, binomial, transform(tips, bill = replace(bill, match("Yes", alcohol), 1e4)), control = tight)))
+answer(on_tips("fit tip ~ 0 + meal + alcohol", "anova type 2"), "anova", change = Anova(lm(tip ~ 0 + meal + alcohol, tips))$`Sum Sq`)
 link <- predict(logit, fresh, se.fit = TRUE)
 answer(then("load example tips_test; predict on tips_test interval confidence"), "predictions",
        prediction = plogis(link$fit), low = plogis(link$fit - qnorm(0.975) * link$se.fit), tolerance = 1e-6)
@@ -93,5 +97,15 @@ others <- as.matrix(votes[c("popul", "TVnews", "selfLR", "ClinLR", "DoleLR", "PI
 scope <- paste("vote ~", paste(colnames(others), collapse = " + "), "family binomial")
 lasso(paste("load example anes96; lasso", scope), others, votes$vote, family = "binomial")
 lasso(paste("load example anes96; elasticnet", scope, "mix 0.3"), others, votes$vote, family = "binomial", alpha = 0.3)
+
+# Columns as ts(), scale(), bit64, haven, addNA() and a time zone leave them.
+classes <- data.frame(series = ts(c(3, 5, 9), start = 2000))
+classes$scaled <- scale(1:3)
+classes$wide <- structure(c(10, 2000, 35) * 2^-1074, class = "integer64")
+classes$coded <- structure(c(1, 99, 2), labels = c(m = 1, f = 2), na_values = 99, class = c("haven_labelled_spss", "haven_labelled"))
+classes$gappy <- addNA(factor(c("b", NA, "a")))
+classes$time <- as.POSIXct("2020-01-31 23:30", tz = "America/New_York")
+classes$nested <- list(c(1, 2), 3, 4)
+saveRDS(classes, "classes.rds")
 
 writeLines(c("[", paste(vapply(answers, toJSON, "", auto_unbox = TRUE, digits = I(11), na = "null"), collapse = ",\n"), "]"), "answers.json")

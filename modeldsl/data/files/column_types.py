@@ -24,8 +24,8 @@ from modeldsl.numerals import Numerals
 _SAMPLE = 500
 
 
-def typed_columns(grid: Grid, options: Options) -> tuple[list[Column], list[str]]:
-    """The columns, and what was assumed to read them."""
+def typed_columns(grid: Grid, options: Options) -> tuple[list[Column], str | None, list[str]]:
+    """The columns, the decimal mark if it is known, and what was assumed to read them."""
 
     def first_look(name: str, cells: Cells) -> tuple[Column | _Text, str | None]:
         if isinstance(cells, Column):
@@ -41,12 +41,18 @@ def typed_columns(grid: Grid, options: Options) -> tuple[list[Column], list[str]
         looks = list((pool.map if is_large else map)(first_look, grid.names, grid.cells))
     shown = {mark for _, mark in looks if mark} | ({grid.decimal} if grid.decimal else set())
     decimal = shown.pop() if len(shown) == 1 else None
-    assumed = ["decimal commas"] * (decimal == "," and not options.decimal)
+    if decimal is None and options.precedent and options.precedent[0] == grid.separator:
+        decimal = options.precedent[1]
+    assumed = ["decimal commas"] if decimal == "," and not options.decimal else []
     columns = [
         look.typed(decimal, grid.separator, assumed) if isinstance(look, _Text) else look
         for look, _ in looks
     ]
-    return [_without_marks(column, options) for column in columns], assumed
+    return (
+        [_without_marks(column, options) for column in columns],
+        options.decimal or decimal,
+        assumed,
+    )
 
 
 def _without_marks(column: Column, options: Options) -> Column:
@@ -143,9 +149,15 @@ class _Text:
             return Doubt(
                 "words",
                 f"`{self.name}` is mostly numbers, but has {self._example(words)}"
-                + f", and {phrasing.count(others, 'more such cell')}" * bool(others)
+                + (f", and {phrasing.count(others, 'more such cell')}" if others else "")
                 + ".",
                 f"{either} makes such cells missing; {as_category}.",
+            )
+        if len(currencies := numerals.currencies()) > 1:
+            return Doubt(
+                "percent",
+                f"`{self.name}` mixes the currencies {phrasing.listing(currencies)}.",
+                f"Convert them to one. {either} takes the amounts as they stand.",
             )
         percent = numerals.percent & self.present
         if percent.any() and (plain := self.present & ~percent & ~numerals.matching("^0$")).any():
@@ -200,9 +212,9 @@ class _Text:
 
     def _category(self) -> Column:
         column = self._levels(self.options.text_gaps)
-        levels = column.levels or ()
-        lowered = [level.lower() for level in levels]
-        if set(lowered) <= set(TRUTH_LEVELS):
+        lowered = [level.lower() for level in column.levels or ()]
+        others = {level for level in column.levels or () if level.lower() not in TRUTH_LEVELS}
+        if len(others) < len(lowered) and others <= set(self.options.number_gaps):
             return replace(column, levels=tuple(lowered)).with_levels(TRUTH_LEVELS)
         return replace(
             column, doubt=lookalike_doubt(self.name, column, np.arange(1, len(column) + 1))

@@ -2,9 +2,20 @@
 
 from __future__ import annotations
 
+import gzip
+from pathlib import Path
+from typing import IO, cast
+
 from modeldsl.errors import ScriptError
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_16_le": "UTF-16", "utf_16_be": "UTF-16"}
+
+
+def opened(path: Path) -> IO[bytes]:
+    """A file's bytes, unpacked if it is gzipped."""
+    with path.open("rb") as file:
+        is_gzip = file.read(2) == b"\x1f\x8b"
+    return cast(IO[bytes], gzip.open(path)) if is_gzip else path.open("rb")
 
 
 def decoded(raw: bytes, source: str, encoding: str | None = None) -> tuple[str, str]:

@@ -8,19 +8,17 @@ parsed by Python's csv module, which can also name the line at fault.
 from __future__ import annotations
 
 import csv
-import gzip
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, cast
 
 import numpy as np
 import pyarrow as pa
 
 from modeldsl import phrasing
 from modeldsl.data.files import separators
-from modeldsl.data.files.decoding import decoded
+from modeldsl.data.files.decoding import decoded, opened
 from modeldsl.data.files.grid import Grid, Options, text_cells
 from modeldsl.data.files.header import filled, is_number_like
 from modeldsl.data.files.layout import Layout
@@ -41,7 +39,7 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
     try:
         return _read_regular(path, source, options, notes)
     except (Irregular, UnicodeDecodeError, pa.ArrowInvalid, csv.Error):
-        with _opened(path) as stream:
+        with opened(path) as stream:
             text, encoding = decoded(stream.read(), source, options.encoding)
     try:
         grid = _read_irregular(text, source, options, notes)
@@ -50,17 +48,13 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
             f"A cell of {source} runs on for pages, so a quote is probably never closed.",
             'Look for a cell that starts with " and does not end with one.',
         ) from None
-    return replace(grid, assumed=[f"{encoding} text"] * (encoding != "UTF-8") + grid.assumed)
-
-
-def _opened(path: Path) -> IO[bytes]:
-    with path.open("rb") as file:
-        is_gzip = file.read(2) == b"\x1f\x8b"
-    return cast(IO[bytes], gzip.open(path)) if is_gzip else path.open("rb")
+    return replace(
+        grid, assumed=([f"{encoding} text"] if encoding != "UTF-8" else []) + grid.assumed
+    )
 
 
 def _prepared(text: str, source: str, options: Options) -> tuple[str, str]:
-    """The text with skipped lines blanked, so that the rest keep their numbers, and its separator."""
+    """The text and its separator. Skipped lines are blanked, so the rest keep their numbers."""
     if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
         raise ScriptError(
             f"{source} is a web page, not a table.", 'Use the "raw" or "download" link to the data.'
@@ -69,6 +63,8 @@ def _prepared(text: str, source: str, options: Options) -> tuple[str, str]:
     if skip := max(options.skip or 0, bool(declared)):
         lines = re.split(r"\r\n|\r|\n", text, maxsplit=min(skip, len(text)))
         text = "\n" * (len(lines) - 1) + (lines[-1] if len(lines) > skip else "")
+        if not text.strip():
+            raise ScriptError(f"`skip {skip}` leaves nothing of {source}.", "Skip fewer lines.")
     stated = options.separator or (declared and declared[1])
     return text, stated or separators.likeliest(text[:_HEAD_BYTES])
 
@@ -80,7 +76,7 @@ def _assumed(separator: str, layout: Layout, options: Options) -> list[str]:
 
 
 def _read_regular(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    with _opened(path) as stream:
+    with opened(path) as stream:
         head = stream.read(_HEAD_BYTES)
     if len(head) == _HEAD_BYTES:
         head = head.rpartition(b"\n")[0]
@@ -88,7 +84,8 @@ def _read_regular(path: Path, source: str, options: Options, notes: Notes) -> Gr
         raise Irregular
     text, separator = _prepared(head.decode("utf-8-sig"), source, options)
     first = separators.first_rows(text, separator)
-    if len(first) < 2 or f'{separator} "' in text or not separator.isascii():
+    needs_care = any(quirk in text for quirk in (f'{separator} "', '\\"', "\x1a"))
+    if len(first) < 2 or needs_care or not separator.isascii():
         raise Irregular
     layout = Layout.of([row for *_, row in first], source, options.skip is not None)
     body = [row for *_, row in first[layout.start :]]
@@ -107,10 +104,10 @@ def _read_regular(path: Path, source: str, options: Options, notes: Notes) -> Gr
     seen = {"", "NA", *(cell for row in body for cell in row)}  # each further mark slows parsing
     gaps = [gap for gap in options.number_gaps if gap in seen]
     try:
-        with _opened(path) as file:
+        with opened(path) as file:
             cells = rectangle.parse(file, numeric, decimal, gaps)
     except (pa.ArrowInvalid, Irregular):  # further down, the numbers are not all plain
-        with _opened(path) as file:
+        with opened(path) as file:
             cells, fractional = rectangle.parse(file, {}, decimal, ()), []
     layout.report(source, notes)
     assumed = _assumed(separator, layout, options)
@@ -133,7 +130,9 @@ def _whole_columns(rows: Sequence[Sequence[str]]) -> list[int]:
 
 
 def _read_irregular(text: str, source: str, options: Options, notes: Notes) -> Grid:
-    text, separator = _prepared(text, source, options)
+    text, separator = _prepared(text.rstrip("\x1a"), source, options)  # DOS ended files so
+    if separator in "\t ":  # R's write.table writes a quote inside quotes as \"
+        text = re.sub(r'\\"(?=[^\t\r\n]*")', '""', text)
     *found, (last_line, _, last) = separators.records(f"{text}\n{_END}", separator)
     if last != [_END]:
         raise ScriptError(
@@ -152,11 +151,13 @@ def _read_irregular(text: str, source: str, options: Options, notes: Notes) -> G
             raise ScriptError(
                 f"Line {line} of {source} has {phrasing.count(len(row), 'cell')}, but the header "
                 f"has {width}.",
-                f"Put quotes around any cell that holds {separators.NAMES.get(separator, separator)}"
-                ". If the layout was misread, say how it is with `separator` or `skip`.",
+                "Put quotes around any cell that holds "
+                f"{separators.NAMES.get(separator, separator)}. If the layout was misread, say "
+                "how it is with `separator` or `skip`.",
             )
         if len(row) < width:
-            short += [line] * (len(row) > 1 and filled(names[len(row) :]) > 0)
+            if len(row) > 1 and filled(names[len(row) :]) > 0:
+                short.append(line)
             row += [""] * (width - len(row))
     if short:
         notes.warn(
@@ -174,8 +175,7 @@ def _lacks_a_corner(
     if any(len(row) != len(names) + 1 for row in rows) or not any(filled(row[-1:]) for row in rows):
         return False
     firsts = [row[0] for row in rows]
-    is_quoted = f'\n"{firsts[0]}"{separator}' in text
-    are_names = not any(map(is_number_like, firsts))
-    are_counted = firsts == [str(place + 1) for place in range(len(rows))]
-    could_be = is_quoted or (separator in "\t " and (are_names or are_counted))
+    is_quoted = f'\n"{firsts[0]}"{separator}' in text and f'"{names[0]}"' in text
+    are_names = not any(map(is_number_like, firsts)) or all(map(str.isdecimal, firsts))
+    could_be = is_quoted or (separator in "\t " and are_names)
     return could_be and len(set(firsts)) == len(firsts)

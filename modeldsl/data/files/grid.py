@@ -32,6 +32,9 @@ class Options:
     skip: int | None = None
     missing: tuple[str, ...] | None = None
     dates: str | None = None
+    every_row: bool = False
+    # A kindred file's separator and decimal mark, for when this one does not show its own.
+    precedent: tuple[str | None, str] | None = None
 
     @property
     def number_gaps(self) -> tuple[str, ...]:

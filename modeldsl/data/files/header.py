@@ -14,6 +14,11 @@ from modeldsl.data.names import typeable, unused_name
 Row = Sequence[str]
 
 SEARCHED_ROWS = 200
+_TITLE_CELL = re.compile(r":$|^\d{4}-\d\d-\d\d")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|in .+|\S*[/°%$€£¥²³]\S*|[kcmµ]?[mglsWVJ][23]?|USD|EUR|GBP|CHF|mph|kWh|lbs?|ft"
+    r"|(?i:year|month|day|hour|minute|second|dollar|euro|unit|percent|count|metre|meter|inche)s?"
+)
 _NUMBER_LIKE = re.compile(r"[-+−($€£¥\s]*\d[\d.,'\s]*(?:[eE][-+]?\d+)?[%)€\s]*|[-+]?\.\d+")
 
 
@@ -30,7 +35,7 @@ def header_position(rows: Sequence[Row]) -> int:
     rows = rows[:SEARCHED_ROWS]
     counts = [filled(row) for row in rows]
     typical = statistics.median_high(counts[len(counts) // 2 :])
-    has_numbers = [any(map(is_number_like, row)) for row in rows]
+    has_numbers = [any(is_number_like(cell) or cell == "NA" for cell in row) for row in rows]
     wordy = [not numbers and not _is_comment(row) for numbers, row in zip(has_numbers, rows)]
     body = next((i for i, n in enumerate(counts) if has_numbers[i] and n >= typical), len(rows))
     if body == len(rows):  # a table of words alone
@@ -39,17 +44,37 @@ def header_position(rows: Sequence[Row]) -> int:
     # A header's first cell may be empty, so that one counts either way.
     fullness = {i: 1 + filled(rows[i][1:]) for i in range(body) if wordy[i]}
     best = max(fullness, key=fullness.__getitem__, default=None)
-    if best is not None and (2 * fullness[best] > typical or not _could_be_names(rows[body:])):
+    if (
+        best is not None
+        and fullness[best] < typical
+        and rows[body:]
+        and _heads_with_years(rows[body])
+    ):
+        return body  # a header of years, under a note
+    if best is not None:
+        while fullness.get(best + 1) == fullness[best] and _is_title_of(rows[best], rows[best + 1]):
+            best += 1
         return best
     return next(i for i, n in enumerate(counts) if 2 * n > typical or n == max(counts))
+
+
+def is_unit(cell: str) -> bool:
+    return bool(_UNIT.fullmatch(cell.strip()))
+
+
+def _is_title_of(row: Row, below: Row) -> bool:
+    """Two full rows of words are a header and its units, or a title with commas and a header."""
+    is_prose = any(len(cell.split()) > 2 or _TITLE_CELL.search(cell.strip()) for cell in row)
+    return is_prose and not any(is_unit(cell) or len(cell.split()) > 2 for cell in below)
 
 
 def _is_comment(row: Row) -> bool:
     return row[0].startswith(("# ", "//")) and not row[0].startswith("# of ")
 
 
-def _could_be_names(rows: Sequence[Row]) -> bool:
-    return bool(rows) and not is_data(rows[0], rows[1:])
+def _heads_with_years(row: Row) -> bool:
+    numbers = list(filter(is_number_like, row))
+    return len(numbers) > 1 and all(re.fullmatch(r"(18|19|20)\d\d", cell) for cell in numbers)
 
 
 def is_data(first: Row, below: Sequence[Row]) -> bool:
@@ -64,7 +89,7 @@ def is_data(first: Row, below: Sequence[Row]) -> bool:
     if not all(cell.isdecimal() and len(cell) < 10 for cell in over_numbers):
         return True
     whole = list(map(int, over_numbers))
-    are_years = all(1800 <= year <= 2100 for year in whole)
+    are_years = all(1800 <= year < 2100 for year in whole)
     are_counted = len(whole) > 1 and whole == list(range(min(whole[0], 1), whole[-1] + 1)[:9999])
     return not (are_years or are_counted)
 

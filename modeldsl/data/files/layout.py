@@ -26,7 +26,7 @@ class Layout:
             raise ScriptError(f"{source} is empty.", "It needs a header row, and data below it.")
         position = 0 if header_is_first else header.header_position(rows)
         first, below = rows[position], rows[position + 1 : position + 21]
-        assumed = [f"{phrasing.count(position, 'title row')} above the header"] * bool(position)
+        assumed = [f"{phrasing.count(position, 'title row')} above the header"] if position else []
         if not header_is_first and header.is_data(first, below):
             names = [f"column_{place + 1}" for place in range(len(first))]
             return cls(names, position, assumed, has_header=False)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import glob
 import http.client
+import os
 import re
+import sys
 import tempfile
 import urllib.error
 import urllib.parse
@@ -18,6 +20,8 @@ from modeldsl.data.dataset import Dataset
 from modeldsl.data.files import typed_formats
 from modeldsl.data.files.delimited import read_delimited
 from modeldsl.data.files.grid import Grid, Options
+from modeldsl.data.files.json_records import read_json
+from modeldsl.data.files.rds import read_rds
 from modeldsl.data.files.spreadsheets import read_spreadsheet
 from modeldsl.data.files.tables import stacked, to_dataset
 from modeldsl.errors import ScriptError
@@ -29,11 +33,16 @@ Reader = Callable[[Path, str, Options, Notes], Grid]
 _TEXT: tuple[str, Reader] = ("delimited text", read_delimited)
 _FORMATS: dict[str, tuple[str, Reader]] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ("a workbook", read_spreadsheet)),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), ("JSON", typed_formats.read_json)),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), ("JSON", read_json)),
     **dict.fromkeys((".parquet", ".pq"), ("Parquet", typed_formats.read_parquet)),
     **dict.fromkeys((".sav", ".zsav"), ("an SPSS file", typed_formats.read_spss)),
     ".dta": ("a Stata file", typed_formats.read_stata),
-    ".rds": ("an RDS file", typed_formats.read_rds),
+    ".rds": ("an RDS file", read_rds),
+}
+_OTHER_FORMATS = {
+    **dict.fromkeys((".rdata", ".rda"), "In R, save the one data frame with saveRDS()."),
+    **dict.fromkeys((".zip", ".7z", ".bz2", ".xz"), "Unpack it, and load the file inside."),
+    **dict.fromkeys((".numbers", ".sas7bdat", ".feather", ".pdf", ".docx"), "Export it as CSV."),
 }
 
 
@@ -45,13 +54,14 @@ def load(written: str, folder: Path, options: Options, notes: Notes) -> Dataset:
         data = _stack(written, folder, options, notes)
     else:
         data = read(locate(written, folder), written, options, notes)
-    conventions = {"missing": options.missing, "dates": options.dates}
-    return replace(data, name=_default_name(written), conventions=conventions)
+    return replace(data, name=_default_name(written))
 
 
 def locate(written: str, folder: Path) -> Path:
     if "\0" in written:
         raise ScriptError("A path cannot hold a NUL character.", "Type the path again.")
+    if sys.getfilesystemencoding() == "ascii":  # the C locale; the disk's names are UTF-8
+        written = os.fsdecode(written.encode(errors="surrogateescape"))
     path = folder / (Path.home() / written[2:] if written.startswith("~/") else written)
     # A script written on Windows should run elsewhere too.
     return path if "\\" not in written or path.exists() else folder / written.replace("\\", "/")
@@ -75,7 +85,15 @@ def read(path: Path, source: str, options: Options, notes: Notes) -> Dataset:
             if nearest
             else f"It was looked for in {path.parent.resolve()}.",
         )
-    kind, reader = _FORMATS.get(path.suffix.lower(), _TEXT)
+    if path.is_fifo():  # it can be read only once
+        with path.open("rb") as pipe:
+            return _read_bytes(pipe.read(), "", source, options, notes)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in _OTHER_FORMATS:
+        raise ScriptError(
+            f"{source} is in a format that modeldsl does not read.", _OTHER_FORMATS[suffix]
+        )
+    kind, reader = _FORMATS.get(suffix, _TEXT)
     _check_clauses(options, reader, source, kind)
     progress.report(f"reading {source}")
     try:
@@ -102,7 +120,7 @@ def _check_clauses(options: Options, reader: Reader, source: str, kind: str) -> 
         "sheet": [read_spreadsheet],
         "separator": [read_delimited],
         "skip": [read_delimited, read_spreadsheet],
-        "encoding": [read_delimited, typed_formats.read_json],
+        "encoding": [read_delimited, read_json],
     }
     for clause, takers in readers.items():
         if getattr(options, clause) is not None and reader not in takers:
@@ -115,6 +133,13 @@ def _stack(written: str, folder: Path, options: Options, notes: Notes) -> Datase
     if not paths:
         raise ScriptError(f"No file matches {written}.", f"Paths start from {folder.resolve()}.")
     parts = [read(path, path.name, options, notes) for path in paths]
+    shown = [part.conventions["precedent"] for part in parts]
+    if len(marks := set(shown) - {None}) == 1 and (mark := marks.pop())[1] == ",":
+        again = replace(options, precedent=mark)  # some files show a decimal comma; so for the rest
+        parts = [
+            part if own else read(path, path.name, again, notes)
+            for part, path, own in zip(parts, paths, shown)
+        ]
     notes.say(f"Stacked {phrasing.listing(f'{p.name} ({len(p):,} rows)' for p in parts)}.")
     return replace(stacked(parts, options), origin=tuple(part.origin for part in parts))
 
@@ -137,8 +162,14 @@ def _download(address: str, options: Options, notes: Notes) -> Dataset:
         said = getattr(reason, "strerror", None) or reason
         raise ScriptError(f"{address} could not be fetched: {said}.", hint) from None
     suffix = PurePosixPath(urllib.parse.urlsplit(address).path).suffix.lower()
+    return _read_bytes(content, suffix if suffix in _FORMATS else "", address, options, notes)
+
+
+def _read_bytes(
+    content: bytes, suffix: str, source: str, options: Options, notes: Notes
+) -> Dataset:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "download" + suffix * (suffix in _FORMATS))
+        path = Path(folder, "copy" + suffix)
         path.write_bytes(content)
-        data = read(path, address, options, notes)
+        data = read(path, source, options, notes)
     return replace(data, origin=(hash(content), options.sheet, options.skip))

@@ -21,6 +21,8 @@ def records(text: str, separator: str) -> Iterator[tuple[int, int, list[str]]]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     ended = 0
     for row in reader:
+        if not ended and separator == " " and row[:1] == ["#"]:  # as NumPy writes a header
+            del row[0]
         if filled(row[:1]) or filled(row):
             yield ended + 1, reader.line_num, row
         ended = reader.line_num
@@ -48,7 +50,12 @@ def _fit(text: str, separator: str) -> float:
     width, agreeing = widths.most_common(1)[0]
     if separator == " ":  # words have spaces too, so it takes numbers to show these are columns
         numbers = sum(any(map(is_number_like, row)) for row in rows if len(row) == width)
-        return 0.9 * agreeing if 2 * numbers >= len(rows) else 0
+        is_quoted = '" "' in text.lstrip().partition("\n")[0]
+        return (
+            0.9 * max(agreeing, is_quoted * len(rows))
+            if is_quoted or 2 * numbers >= len(rows)
+            else 0
+        )
     # Decimal commas cut every row evenly too, but not the header.
     is_headed = any(len(row) > 1 and not any(map(is_number_like, row)) for row in rows[:30])
     spread = sum(widths.values()) if separator != "," else agreeing

@@ -38,9 +38,16 @@ def read_spreadsheet(path: Path, source: str, options: Options, notes: Notes) ->
 
 
 def _chosen_sheet(book: Any, source: str, wanted: str | None) -> str:
+    from python_calamine import SheetVisibleEnum
+
     names = book.sheet_names
     if wanted is None:  # the first that holds a table, past any cover sheet
-        sheets = map(book.get_sheet_by_name, names)
+        visible = [
+            about.name
+            for about in book.sheets_metadata
+            if about.visible == SheetVisibleEnum.Visible
+        ]
+        sheets = map(book.get_sheet_by_name, visible)
         return next((s.name for s in sheets if s.height > 1 and s.width > 1), names[0])
     by_word = {str(place): name for place, name in enumerate(names, 1)}
     by_word |= {name.strip().casefold(): name for name in names}

@@ -1,121 +1,202 @@
-"""Finds the rows of a table that are not observations: units, totals, footnotes, headers again."""
+"""Finds the rows of a table that are not observations: units, totals, footnotes, headers again.
+
+A label alone proves nothing, since Total is also a company and Average a rating. Nor do the
+figures alone in a small table, where 5 + 10 + 15 is often the next dose. It takes both, or figures
+that chance would not give.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from modeldsl import phrasing
-from modeldsl.columns import Column, Floats
+from modeldsl.columns import Column, Floats, Mask
+from modeldsl.data.files.header import is_unit
 from modeldsl.numerals import Numerals
 
-_TOTAL = re.compile(r"\b(sub-?)?totals?\b|^(sum|summe|gesamt|totale|somme|suma)\b", re.IGNORECASE)
-_SUMMARY = re.compile(
-    r"((grand|overall) )?(totals?|sum|summe|gesamt|totale|somme|suma|mean|average|avg|median)\W*",
-    re.IGNORECASE,
-)
-_UNIT = re.compile(r"[(\[].*[)\]]|[^\d\s]{1,6}[23]?")
-_FOOT = 12  # how many of the last rows may be totals and notes
+_Statistic = Callable[[Floats], Any]
+
+_SUMS = r"totals?|totale|sum|summe|gesamt|somme|suma"
+_MENTIONS_TOTAL = re.compile(rf"\b(sub-?)?({_SUMS})\b", re.IGNORECASE)
+_IS_TOTAL = re.compile(rf"((grand|overall) )?({_SUMS})\W*", re.IGNORECASE)
+_STATISTICS: dict[str, _Statistic] = {
+    rf"(sub-?)?({_SUMS})|all|overall": np.sum,
+    r"mean|average|avg|mittelwert|moyenne|media|all|overall": np.mean,
+    r"median": np.median,
+    r"sd|std|stdev|deviation": lambda values: np.std(values, ddof=1),
+    r"var|variance": lambda values: np.var(values, ddof=1),
+    r"min|minimum": np.min,
+    r"max|maximum": np.max,
+    r"count|n": len,
+}
+_NOTE = re.compile(r"[#*(©†]|(source|note|confidential)s?\b|.*:|(\S+ +){3}", re.IGNORECASE)
+_FOOT = 12  # how many of the last rows may be summaries and notes
 
 
-def stray_rows(names: Sequence[str], columns: Sequence[Column]) -> dict[int, str]:
-    """The position of each such row, and what it is."""
-    table = _Table(names, columns)
-    if table.length < 3:
-        return {}
-    found = dict(table.repeated_headers())
-    if 0 not in found and table.starts_with_units():
-        found[0] = "the units row"
-    for row in range(table.length - 1, max(table.length - 1 - _FOOT, 1), -1):
-        if not (kind := table.foot_kind(row)):
-            break
-        found[row] = kind
-    return found | dict(table.subtotals(found))
+@dataclass
+class Strays:
+    sure: dict[int, str] = field(default_factory=dict)  # what each is, by position
+    doubted: list[str] = field(default_factory=list)  # the labels of rows that look like totals
+
+
+def stray_rows(names: Sequence[str], columns: Sequence[Column]) -> Strays:
+    table, found = _Table(names, columns), Strays()
+    if table.length < 3 or not table.measures:
+        return found
+    found.sure |= dict.fromkeys(table.repeated_headers(), "a repeated header")
+    if 0 not in found.sure and table.starts_with_units():
+        found.sure[0] = "the units row"
+    table.is_data[list(found.sure)] = False
+    found.sure |= table.labelled_totals()
+    table.is_data[list(found.sure)] = False
+    found.sure |= table.foot()
+    ends = {0, table.length - 1} - set(found.sure)
+    found.doubted = [label for row in ends if (label := table.total_label(row))]
+    return found
 
 
 class _Table:
     def __init__(self, names: Sequence[str], columns: Sequence[Column]) -> None:
-        self.names, self.columns = names, columns
-        self.length = len(columns[0])
+        self.names, self.columns, self.length = names, columns, len(columns[0])
         self.texts = [column for column in columns if column.levels is not None]
-        measures = [(column, _measure(column)) for column in columns]
-        self.measures = [(column, values) for column, values in measures if values is not None]
+        measures = [(column, _numbers_in(column)) for column in columns]
+        self.measures = {column: values for column, values in measures if values is not None}
+        self.is_data = np.ones(self.length, bool)
 
-    def words_in(self, row: int) -> list[str]:
-        numeric = [column for column, values in self.measures if not np.isnan(values[row])]
-        return [c.text_at(row) for c in self.texts if c.values[row] >= 0 and c not in numeric]
+    def _words(self, row: int) -> dict[Column, str]:
+        numeric = {column for column, values in self.measures.items() if not np.isnan(values[row])}
+        return {c: c.text_at(row) for c in self.texts if c.values[row] >= 0 and c not in numeric}
 
-    def repeated_headers(self) -> Iterator[tuple[int, str]]:
-        same = np.full(self.length, bool(self.measures) and len(self.names) > 1)
+    def _numbers(self, row: int) -> list[Floats]:
+        return [values for values in self.measures.values() if not np.isnan(values[row])]
+
+    def _own_words(self, row: int) -> list[str]:
+        """The row's words that no other row has in that column."""
+        words = self._words(row).items()
+        return [word for c, word in words if np.count_nonzero(c.values == c.values[row]) == 1]
+
+    def total_label(self, row: int) -> str | None:
+        return next(filter(_IS_TOTAL.fullmatch, self._own_words(row)), None)
+
+    def repeated_headers(self) -> list[int]:
+        same = np.full(self.length, len(self.names) > 1)
         for name, column in zip(self.names, self.columns):
             if name and name not in (column.levels or ()):
-                return
+                return []
             if name:
                 same &= column.values == (column.levels or ()).index(name)
-        yield from ((int(row), "a repeated header") for row in np.flatnonzero(same))
+        return np.flatnonzero(same).tolist()
 
     def starts_with_units(self) -> bool:
-        if not self.measures or any(not np.isnan(values[0]) for _, values in self.measures):
+        """Where this is unsure, the words stay, and the column's doubt names them."""
+        words = self._words(0)
+        units = [word for column, word in words.items() if column in self.measures]
+        if self._numbers(0) or not units or len(self.columns) < 2:
             return False
-        units = [c.text_at(0) for c, _ in self.measures if c.levels and c.values[0] >= 0]
-        # A lone word could be a slip in a real row, which the column's doubt will name.
-        is_alone = len(units) == 1 and len(self.words_in(0)) == 1 and len(self.columns) > 1
-        return len(units) > 1 or (is_alone and bool(_UNIT.fullmatch(units[0])))
+        return len(set(units)) > 1 or all(map(is_unit, words.values()))
 
-    def foot_kind(self, row: int) -> str | None:
-        words = self.words_in(row)
-        numbers = [values for _, values in self.measures if not np.isnan(values[row])]
-        if not numbers:
-            first = self.columns[0]
-            is_note = len(words) == 1 and first.levels and first.text_at(row) == words[0]
-            if is_note and len(self.columns) > 1 and self._is_rare(words[0]) and self.measures:
-                return f"the note {phrasing.quoted(words[0])}" if _is_prose(words[0]) else None
-            return None
-        if (
-            any(_SUMMARY.fullmatch(word) and self._is_rare(word) for word in words)
-            and len(words) < 2
-        ):
-            return f"the totals row {phrasing.quoted(words[0])}"
-        # Without such a label it takes the sums themselves, and more than chance would give.
-        if row < 3 or not all(self._is_rare(word) for word in words):
-            return None
-        summing = [values for values in numbers if _is_sum(values[row], values[:row])]
-        needed = 1 if len(numbers) < len(self.columns) and not words else 2
-        return "the totals row" if len(summing) >= max(needed, len(numbers) / 2) else None
+    def _share_agreeing(
+        self,
+        row: int,
+        rows: Mask | slice,
+        statistics: Sequence[_Statistic],
+        slack: float,
+    ) -> float:
+        """Of the row's numbers, those that are one of these statistics of the other rows."""
+        numbers, agreeing = self._numbers(row), 0
+        for place, values in enumerate(numbers):
+            if place - agreeing > len(numbers) / 2:  # no caller takes less than half
+                break
+            others = values[rows]
+            others = others[~np.isnan(others)]
+            figures = (statistic(others) for statistic in statistics if len(others) > 1)
+            agreeing += any(_rounds_to(figure, values[row], slack) for figure in figures)
+        return agreeing / max(len(numbers), 1)
 
-    def _is_rare(self, word: str) -> bool:
-        return all(
-            np.count_nonzero(column.values == column.levels.index(word)) == 1
-            for column in self.texts
-            if column.levels and word in column.levels
-        )
-
-    def subtotals(self, known: dict[int, str]) -> Iterator[tuple[int, str]]:
-        """Rows elsewhere that say total, and hold the sum of their group or of the whole table."""
+    def labelled_totals(self) -> Iterator[tuple[int, str]]:
+        """Rows anywhere that mention a total, and hold the sums of their group or of the table."""
         labelled = np.zeros(self.length, bool)
         for column in self.texts:
-            if _TOTAL.search("\n".join(column.levels or ())):
+            if _MENTIONS_TOTAL.search("\n".join(levels := column.levels or ())):
                 labelled |= column.per_level(
-                    [bool(_TOTAL.search(t)) for t in column.levels or ()], False
+                    [bool(_MENTIONS_TOTAL.search(t)) for t in levels], False
                 )
-        ordinary = ~labelled
-        ordinary[list(known)] = False
-        start = 0
-        for row in np.flatnonzero(labelled)[:1000]:
-            group = start + np.flatnonzero(ordinary[start:row])
-            start = row + 1
-            if row not in known and any(
-                _is_sum(values[row], values[rows])
-                for _, values in self.measures
+        ordinary, start = self.is_data & ~labelled, 0
+        for row in np.flatnonzero(labelled)[:1000].tolist():
+            group, start = slice(start, row), row + 1
+            is_plain = bool(self.total_label(row))
+            shares = [
+                self._share_agreeing(row, rows, [np.sum], 0.05 if is_plain else 1e-4)
                 for rows in (group, ordinary)
-            ):
-                yield int(row), "the totals row"
+            ]
+            if max(shares) > 0.5 or (is_plain and max(shares) == 0.5):
+                yield row, self._called(row)
+
+    def _called(self, row: int) -> str:
+        words = list(self._words(row).values())
+        return (
+            f"the totals row {phrasing.quoted(words[0])}"
+            if words
+            else "a last totals row with no label"
+        )
+
+    def foot(self) -> dict[int, str]:
+        """The longest run of last rows that all summarise, or comment on, the rows above."""
+        for start in range(max(self.length - _FOOT, 2), self.length):
+            above = self.is_data & (np.arange(self.length) < start)
+            found: dict[int, str] = {}
+            for row in range(start, self.length):
+                is_after_summary = bool(found) or not self.is_data[start:row].all()
+                if self.is_data[row]:
+                    if not (kind := self._foot_kind(row, above, is_after_summary)):
+                        break
+                    found[row] = kind
+            else:
+                return found
+        return {}
+
+    def _foot_kind(self, row: int, above: Mask, is_after_summary: bool) -> str | None:
+        words, own, numbers = self._words(row), self._own_words(row), self._numbers(row)
+        among_numbers = any(column in self.measures for column in words)
+        if not numbers:
+            is_alone = len(words) == len(own) == 1 and len(self.columns) > 1
+            is_note = is_alone and (is_after_summary or _NOTE.match(own[0]))
+            return f"the note {phrasing.quoted(own[0])}" if is_note else None
+        named = [
+            f
+            for words_for, f in _STATISTICS.items()
+            if re.search(rf"(?i)\b({words_for})\b", " ".join(own))
+        ]
+        is_total = self.total_label(row) and (among_numbers or self._towers(row, above))
+        if is_total or (named and self._share_agreeing(row, above, named, 1e-4) > 0.5):
+            return self._called(row)
+        # With no such label: a row of the shape of no other, or many rows, and every figure right.
+        stands_out = (
+            len(words) < len(self.texts) - sum(c in self.measures for c in self.texts) or own
+        )
+        enough = 3 if stands_out and len(numbers) > 1 else 8
+        if len(own) < len(words) or above.sum() < enough or row < self.length - 3:
+            return None
+        is_fractional = any(values[row] % 1 for values in numbers)
+        could_be_means = is_fractional and len(numbers) > (1 if stands_out else 2)
+        statistics: list[_Statistic] = [np.sum, np.mean] if could_be_means else [np.sum]
+        is_trivial = any(np.count_nonzero(values[above]) < 2 for values in numbers)
+        agrees = not is_trivial and self._share_agreeing(row, above, statistics, 1e-6) == 1
+        return self._called(row) if agrees else None
+
+    def _towers(self, row: int, above: Mask) -> bool:
+        return any(
+            abs(v[row]) > 2 * np.nanmax(np.abs(v[above]), initial=0) for v in self._numbers(row)
+        )
 
 
-def _measure(column: Column) -> Floats | None:
-    """A column's numbers, if it has more of those than of words."""
+def _numbers_in(column: Column) -> Floats | None:
+    """A column's numbers, if it has enough to be a column of numbers."""
     if column.levels is None:
         return column.values if column.kind == "number" else None
     if not column.doubt and len(column) > 2 * _FOOT:
@@ -124,12 +205,8 @@ def _measure(column: Column) -> Floats | None:
     return values if np.count_nonzero(~np.isnan(values)) >= max(2, len(column) / 4) else None
 
 
-def _is_sum(total: float, parts: Floats) -> bool:
-    if not total or not np.isfinite(total):
-        return False
-    whole = np.nansum(parts) if np.isnan(plain := parts.sum()) else plain
-    return bool(abs(whole - total) <= 1e-4 * abs(total)) and np.count_nonzero(parts) > 1
-
-
-def _is_prose(text: str) -> bool:
-    return " " in text or text.endswith(":") or text.startswith(("#", "*"))
+def _rounds_to(figure: float, shown: float, slack: float) -> bool:
+    """Whether a sheet could show this figure so: to the digits written, if there are a few."""
+    digits = phrasing.exact(shown).partition("e")[0]
+    rounding = 0.51 * 10.0 ** -len(digits.partition(".")[2])
+    return bool(abs(figure - shown) <= max(slack * abs(shown), min(rounding, 0.02 * abs(shown))))

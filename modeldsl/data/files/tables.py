@@ -13,7 +13,7 @@ from modeldsl.data.dataset import Dataset
 from modeldsl.data.files import header
 from modeldsl.data.files.column_types import typed_columns
 from modeldsl.data.files.grid import Grid, Options, text_cells
-from modeldsl.data.files.stray_rows import stray_rows
+from modeldsl.data.files.stray_rows import Strays, stray_rows
 from modeldsl.data.names import find_column
 from modeldsl.errors import ScriptError
 from modeldsl.results import Notes
@@ -26,19 +26,27 @@ def to_dataset(grid: Grid, source: str, options: Options, notes: Notes) -> Datas
         )
     names = [header.tidy_name(name) for name in grid.names]
     shown = replace(grid, names=[name or f"column_{i}" for i, name in enumerate(names, 1)])
-    columns, assumed = typed_columns(shown, options)
-    if grid.by_hand and (stray := stray_rows(names, columns)):
-        kinds = phrasing.listing(dict.fromkeys(stray[row] for row in sorted(stray)), 3)
-        notes.say(f"Left out {phrasing.count(len(stray), 'row')} that held no data: {kinds}.")
-        shown = shown.keep_rows(~np.isin(np.arange(len(grid)), list(stray)))
-        columns, assumed = typed_columns(shown, options)
+    columns, decimal, assumed = typed_columns(shown, options)
+    strays = stray_rows(names, columns) if grid.by_hand and not options.every_row else Strays()
+    if strays.sure:
+        kinds = phrasing.listing(dict.fromkeys(kind for _, kind in sorted(strays.sure.items())), 5)
+        notes.say(f"Left out {kinds}. To keep such rows, add `every row` to `load`.")
+        shown = shown.keep_rows(~np.isin(np.arange(len(grid)), list(strays.sure)))
+        columns, decimal, assumed = typed_columns(shown, options)
+    for label in strays.doubted:
+        notes.warn(
+            f"The row {phrasing.quoted(label)} is kept as data, since it does not hold the sums "
+            "of the others. `filter` it out if it is no observation, or `load` with `every row` "
+            "if it is."
+        )
 
     places = [i for i, name in enumerate(names) if name or not columns[i].missing.all()]
     labels = None
     if len(places) > 1 and header.labels_rows(names[places[0]]):
         labels = replace(columns[places.pop(0)], doubt=None)
         labels = None if np.array_equal(labels.values, np.arange(1, len(labels) + 1)) else labels
-        assumed += ["row names in the first column"] * grid.by_hand
+        if grid.by_hand:
+            assumed.append("row names in the first column")
     doubts = header.usable_names([names[i] for i in places], [i + 1 for i in places])
     named = {
         name: replace(columns[place], doubt=doubt) if doubt else columns[place]
@@ -48,7 +56,9 @@ def to_dataset(grid: Grid, source: str, options: Options, notes: Notes) -> Datas
         raise ScriptError(f"{source} is empty: it has no columns.", "It needs a header row.")
     if assumed := grid.assumed + assumed:
         notes.say(f"Read {source} with {phrasing.listing(assumed, 5)}.")
-    return replace(Dataset.of(source, named, len(shown)), labels=labels)
+    precedent = (grid.separator, decimal) if decimal else None
+    conventions = {"missing": options.missing, "dates": options.dates, "precedent": precedent}
+    return replace(Dataset.of(source, named, len(shown)), labels=labels, conventions=conventions)
 
 
 def stacked(parts: Sequence[Dataset], options: Options) -> Dataset:
@@ -68,7 +78,9 @@ def stacked(parts: Sequence[Dataset], options: Options) -> Dataset:
         for name in first.columns
     }
     labels = [part.labels for part in parts if part.labels]
-    whole = Dataset.of(first.name, columns, sum(map(len, parts)))
+    whole = replace(
+        Dataset.of(first.name, columns, sum(map(len, parts))), conventions=first.conventions
+    )
     return replace(
         whole, labels=_joined("", labels, options) if len(labels) == len(parts) else None
     )
@@ -83,9 +95,11 @@ def _joined(name: str, pieces: Sequence[Column], options: Options) -> Column:
         spelt = Column(100 * piece.values if piece.percent else piece.values, piece.levels)
         category = spelt.as_category()
         texts += list(
-            category.per_level([lv + "%" * piece.percent for lv in category.levels or ()], "")
+            category.per_level(
+                [lv + ("%" if piece.percent else "") for lv in category.levels or ()], ""
+            )
         )
     if any(piece.kind == "number" for piece in pieces):
         options = replace(options, decimal=".")
-    (column,), _ = typed_columns(Grid([name], [text_cells(texts)]), options)
+    (column,), _, _ = typed_columns(Grid([name], [text_cells(texts)]), options)
     return column

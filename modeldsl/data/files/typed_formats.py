@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-import re
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -15,17 +14,15 @@ from pandas.api import types
 
 from modeldsl import phrasing
 from modeldsl.columns import Column
-from modeldsl.data.files.decoding import decoded
 from modeldsl.data.files.grid import Cells, Grid, Options, text_cells
 from modeldsl.data.files.spreadsheets import mixed_cells
 from modeldsl.errors import ScriptError
 from modeldsl.results import Notes
 
-_NOT_BLANK = re.compile(r"\S")
-_RECORDS_HINT = 'It should look like [{"x": 1, "y": 2}, {"x": 3, "y": 4}].'
-
 
 def frame_grid(frame: pd.DataFrame, copy: bool = False) -> Grid:
+    if any(name is not None for name in frame.index.names):  # a named index is data
+        frame = frame.reset_index(allow_duplicates=True)
     names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     cells = [_series_cells(series, copy) for _, series in frame.items()]
     if not types.is_integer_dtype(frame.index):
@@ -72,60 +69,37 @@ def read_stata(path: Path, source: str, options: Options, notes: Notes) -> Grid:
 
 
 def read_spss(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    frame, about = _extra("pyreadstat", "spss").read_sav(str(path))
+    frame, about = extra("pyreadstat", "spss").read_sav(str(path))
     return _labelled_grid(frame, about.variable_value_labels, notes)
 
 
 def _labelled_grid(frame: pd.DataFrame, labels: dict[str, Any], notes: Notes) -> Grid:
-    """Codes become a category, in the codes' order, if every one of them has a label."""
     for name, meaning in labels.items():
-        codes = sorted(frame[name].dropna().unique()) if meaning else []
-        if codes and all(code in meaning for code in codes):
-            levels = list(dict.fromkeys(meaning[code] for code in codes))
-            frame[name] = pd.Categorical(frame[name].map(meaning), levels)
-        elif used := [f"{phrasing.exact(c)} ({meaning[c]})" for c in codes if c in meaning]:
+        frame[name] = labelled(frame[name], meaning or {})
+        if (
+            types.is_numeric_dtype(frame[name])
+            and (used := frame[name].isin(list(meaning or ()))).any()
+        ):
+            some = (
+                f"{phrasing.exact(c)} ({meaning[c]})" for c in sorted(frame[name][used].unique())
+            )
             notes.say(
                 f"`{name}` stays a number, as only some of its values have labels: "
-                f"{phrasing.listing(used, 4)}. Use `missing` for any that marks a gap."
+                f"{phrasing.listing(some, 4)}. Use `missing` for any that marks a gap."
             )
     return frame_grid(frame)
 
 
-def read_rds(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    rdata = _extra("rdata", "rds")
-    classes = dict(rdata.conversion.DEFAULT_CLASS_MAP) | {
-        "Date": lambda days, _: pd.to_datetime(np.ma.filled(days.astype(float), np.nan), unit="D"),
-        "POSIXct": lambda seconds, _: pd.to_datetime(np.asarray(seconds, float), unit="s"),
-    }
-    frame = rdata.read_rds(path, constructor_dict=classes)
-    if not isinstance(frame, pd.DataFrame):
-        raise ScriptError(
-            f"{source} does not hold a data frame.", "In R, use saveRDS(as.data.frame(x), file)."
-        )
-    return frame_grid(frame)
+def labelled(codes: pd.Series, meaning: Mapping[Any, str]) -> pd.Series:
+    """Codes become a category, in the codes' order, if every one of them has a label."""
+    used = sorted(codes.dropna().unique()) if meaning else []
+    if not used or not all(code in meaning for code in used):
+        return codes
+    levels = list(dict.fromkeys(meaning[code] for code in used))
+    return codes.map(meaning).astype(pd.CategoricalDtype(levels))
 
 
-def read_json(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    text, _ = decoded(path.read_bytes(), source, options.encoding)
-    decoder, found, place = json.JSONDecoder(), [], 0
-    try:
-        while start := _NOT_BLANK.search(text, place):  # one value, or one on each line
-            value, place = decoder.raw_decode(text, start.start())
-            found.append(value)
-    except json.JSONDecodeError as problem:
-        raise ScriptError(
-            f"{source} is not valid JSON at line {problem.lineno}, column {problem.colno}.",
-            _RECORDS_HINT,
-        ) from None
-    if len(found) == 1 and isinstance(found[0], dict):  # the records may be wrapped in an object
-        found = [value for value in found[0].values() if isinstance(value, list)] or found
-    records = found[0] if len(found) == 1 and isinstance(found[0], list) else found
-    if not all(isinstance(record, dict) for record in records):
-        raise ScriptError(f"{source} does not hold a list of records.", _RECORDS_HINT)
-    return frame_grid(pd.json_normalize(records))
-
-
-def _extra(module: str, extra: str) -> ModuleType:
+def extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError:

@@ -1,8 +1,7 @@
-"""The account of a search: its tables, and in words why it stopped and what came close."""
+"""The account of a search: its tables and remarks, kept after its working is freed."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,14 +12,12 @@ import pandas as pd
 from modeldsl import phrasing
 from modeldsl.columns import Floats, Mask
 from modeldsl.formula.terms import Formula
-from modeldsl.search.board import Entry
+from modeldsl.models.remarks import near_ties, neighbours, score_label, why_it_stopped
 from modeldsl.search.penalized import Curve, Shrunk
 from modeldsl.search.selection import Selection
 from modeldsl.search.stepwise import Path
 from modeldsl.search.subsets import Ranking
-from modeldsl.stats.criteria import CRITERIA, Criterion, Fits, r2
-
-_RIVALS = 4
+from modeldsl.stats.criteria import CRITERIA, Criterion, Fits, r2, without_dust
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +59,13 @@ def account_of_path(path: Path, scope: Formula) -> Account:
         "deviance": deviance,
         "score": score,
     }
-    remarks = {"stop": _why_it_stopped(path)}
+    remarks = {"stop": why_it_stopped(path)}
     if search.criterion.score:
-        remarks |= _near_ties(path, path.stops[path.chosen], _neighbours(path), scope)
+        remarks |= near_ties(path, path.stops[path.chosen], neighbours(path), scope)
     title = {"forward": "Forward selection", "backward": "Backward elimination"}
     return Account(
         f"{title.get(search.direction, 'Stepwise selection')} by {search.criterion.label}",
-        _label(path),
+        score_label(path),
         {"path": pd.DataFrame(stops), "candidates": pd.DataFrame(candidates)},
         path.chosen,
         path.model,
@@ -92,12 +89,12 @@ def account_of_ranking(ranking: Ranking, scope: Formula) -> Account:
     }
     return Account(
         f"Best subsets by {ranking.search.criterion.label}",
-        _label(ranking),
+        score_label(ranking),
         {"subsets": pd.DataFrame(table | measures)},
         next((place for place, entry in enumerate(entries) if entry is best), None),
         ranking.model,
         ranking.held_fixed(),
-        _near_ties(ranking, best, ranking.entries[1:], scope),
+        near_ties(ranking, best, ranking.entries[1:], scope),
     )
 
 
@@ -112,8 +109,8 @@ def account_of_penalty(shrunk: Shrunk, curve: Curve, scope: Formula) -> Account:
         kept, lost = (scope.with_terms(terms).terms for terms in (shrunk.model, ~shrunk.model))
         remarks["survivors"] = (
             f"{len(kept):,} of {phrasing.count(len(scope.terms), 'term')} survive"
-            + f": {phrasing.listing(kept, 30)}" * bool(kept)
-            + f". Shrunk to zero: {phrasing.listing(lost, 12)}" * bool(lost)
+            + (f": {phrasing.listing(kept, 30)}" if kept else "")
+            + (f". Shrunk to zero: {phrasing.listing(lost, 12)}" if lost else "")
             + "."
         )
     table = {
@@ -132,12 +129,6 @@ def account_of_penalty(shrunk: Shrunk, curve: Curve, scope: Formula) -> Account:
         remarks,
         trace=curve.trace,
     )
-
-
-def _label(outcome: Path | Ranking) -> str:
-    if outcome.search.by == "cv":
-        return "CV RMSE" if outcome.yardstick.is_linear else "CV deviance"
-    return outcome.search.criterion.label
 
 
 def _scores(
@@ -161,11 +152,6 @@ def reported(criterion: Criterion, fits: Fits, outcome: Path | Ranking) -> Float
     return without_dust(criterion.score(fits, outcome.yardstick))
 
 
-def without_dust(values: Any) -> Any:
-    """The intercept-only model has an R² of 0, not of 2e-16."""
-    return np.where(np.abs(values) < 1e-12, 0.0, values)
-
-
 def _measures(outcome: Path | Ranking, models: Sequence[Any]) -> dict[str, Floats]:
     deviance, rank, costs = (np.array([m[field] for m in models], float) for field in (1, 2, 3))
     deviance, score = _scores(outcome, deviance, rank, costs)
@@ -177,93 +163,3 @@ def _measures(outcome: Path | Ranking, models: Sequence[Any]) -> dict[str, Float
         name: reported(CRITERIA[name], fits, outcome) for name in ("adjr2", "cp", "aic", "bic")
     }
     return {"deviance": deviance, "score": score, "r2": shares, **others}
-
-
-def _why_it_stopped(path: Path) -> str:
-    search, label = path.search, _label(path)
-    moves = {
-        "forward": "adding a term",
-        "backward": "dropping a term",
-        "both": "adding or dropping a term",
-    }
-    if search.each_size:
-        size = phrasing.count(path.model.sum(), "term")
-        return f"The search went on to the end. The best model on its path has {size}."
-    if path.ending == "no better" and not search.criterion.score:
-        tests = [f"no term outside has p below {search.enter:g}"] * (search.direction != "backward")
-        tests += [f"no term inside has p above {search.remove:g}"] * (search.direction != "forward")
-        return f"Stopped: {', and '.join(tests)}."
-    full = path.model.all() and len(path.model)
-    return {
-        "no better": f"Stopped: {moves[search.direction]} would not improve {label}.",
-        "no moves": f"Stopped: {'every term is in the model' if full else 'no term is left to move'}.",
-        "max": f"Stopped: the model has reached `max {search.most}`.",
-        "perfect": "Stopped: the fit is perfect.",
-        "cycle": "Stopped: the next move would lead back to a model already visited.",
-    }[path.ending]
-
-
-def _neighbours(path: Path) -> list[Entry]:
-    """The best other models that the search scored."""
-    found = {stop.model.tobytes(): Entry(*stop) for stop in path.stops}
-    for stop, (terms, fits, costs, _) in zip(path.stops, path.rounds):
-        for place in np.argsort(costs)[: 2 * _RIVALS]:
-            model = stop.model.copy()
-            model[terms[place]] ^= True
-            if fits.rank[place] != stop.rank and math.isfinite(costs[place]):
-                entry = Entry(model, fits.deviance[place], fits.rank[place], costs[place])
-                found[model.tobytes()] = entry
-    del found[path.model.tobytes()]
-    allowed = [entry for entry in found.values() if entry.size <= path.search.limit]
-    return sorted(allowed, key=lambda entry: entry.cost)
-
-
-def _near_ties(
-    outcome: Path | Ranking, best: Any, others: Sequence[Entry], scope: Formula
-) -> dict[str, str]:
-    if not others or best.deviance <= outcome.scorer.in_sample.perfect:
-        return {}
-    criterion, label = outcome.search.criterion, _label(outcome)
-
-    def describe(entry: Any) -> str:
-        if not entry.model.any():
-            return "the model with no predictors"
-        if max(entry.model.sum(), best.model.sum()) <= 4:
-            shared_first = (entry.model & best.model, entry.model & ~best.model)
-            return " + ".join(str(t) for m in shared_first for t in scope.with_terms(m).terms)
-        if entry is best:
-            return "the chosen model"
-        gained, lost = (
-            scope.with_terms(m).terms
-            for m in (entry.model & ~best.model, best.model & ~entry.model)
-        )
-        changes = [f"with {phrasing.listing(gained)}"] * bool(gained)
-        changes += [f"without {phrasing.listing(lost)}"] * bool(lost)
-        return f"the same {' but '.join(changes)}"
-
-    def gap(entry: Entry) -> str:
-        difference = entry.cost - best.cost
-        return phrasing.number(difference * (abs(difference) > criterion.tie(best.cost)), 2)
-
-    close = [
-        entry for entry in others if entry.cost - best.cost < (criterion.near_tie or -math.inf)
-    ]
-    if close:
-        named = [f"{describe(entry)} ({gap(entry)})" for entry in close[:_RIVALS]]
-        named += ["and others"] * (len(close) > _RIVALS)
-        return {
-            "ties": f"Near ties, within {criterion.near_tie:g} of the chosen model's {label}: "
-            f"{'; '.join(named)}. The data cannot tell these apart."
-        }
-    runner_up = others[0]
-    aic = [
-        CRITERIA["aic"].costs(Fits(e.deviance, e.rank), outcome.yardstick)
-        for e in (best, runner_up)
-    ]
-    is_narrow = not criterion.near_tie and aic[1] - aic[0] < 2
-    sign = -1 if criterion.highest_wins else 1
-    winner, loser = (phrasing.number(sign * without_dust(e.cost), 5) for e in (best, runner_up))
-    return {
-        "ties": f"On {label}, {describe(best)} beat the runner-up, {describe(runner_up)}, "
-        f"{'only narrowly: ' if is_narrow else 'by '}{winner} to {loser}."
-    }

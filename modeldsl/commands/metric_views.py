@@ -1,0 +1,60 @@
+"""What evaluate and crossvalidate share: their clauses, and the layout of their tables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from modeldsl import phrasing
+from modeldsl.checks.statements import split_names
+from modeldsl.commands import clauses
+from modeldsl.commands.workspace import Workspace
+from modeldsl.errors import ScriptError
+from modeldsl.models import scoring
+from modeldsl.models.model import Model
+from modeldsl.results import Table
+from modeldsl.stats.families import BINOMIAL
+from modeldsl.stats.metrics import METRICS, Scored
+from modeldsl.syntax import nodes
+
+METRIC_HEADINGS = {name: metric.label for name, metric in METRICS.items()}
+
+
+def model_and_metrics(
+    statement: nodes.ScoresModel, workspace: Workspace
+) -> tuple[Model, list[str], float]:
+    """With the threshold."""
+    word, asked = split_names(statement)
+    model = workspace.model(word, or_metric=True)
+    if statement.threshold and model.family is not BINOMIAL:
+        message = f"`threshold` does not apply to a {model.family.kind} model."
+        raise ScriptError(message, "It is for yes-or-no outcomes.", statement.threshold.span)
+    return model, scoring.metrics_for(model, asked), clauses.real(statement.threshold, 0.5)
+
+
+def metrics_view(rows: Mapping[str, pd.DataFrame], title: str) -> Table:
+    table = pd.concat(rows.values(), ignore_index=True)
+    table.insert(0, "", list(rows))
+    has_two_scales = any(" median " in name for name in rows)
+    return Table(table, title, METRIC_HEADINGS, by_row=has_two_scales)
+
+
+def confusion_table(model: Model, scored: Scored) -> pd.DataFrame:
+    labels = model.response.labels
+    rows = [(labels[i], labels[j], n) for (i, j), n in np.ndenumerate(scored.confusion())]
+    table = pd.DataFrame(rows, columns=["observed", "predicted", "count"])
+    return table if (table["count"] % 1).any() else table.astype({"count": int})
+
+
+def confusion_view(model: Model, scored: Scored) -> Table:
+    counts = {
+        f"Predicted {label}": column
+        for label, column in zip(model.response.labels, scored.confusion().T)
+    }
+    title = (
+        f"Predicting {model.response.event} when its chance is over "
+        f"{phrasing.percent(scored.threshold)}"
+    )
+    return Table(pd.DataFrame({"Observed": model.response.labels, **counts}), title, is_data=True)
