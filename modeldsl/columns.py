@@ -148,6 +148,11 @@ class Column:
             return str(np.datetime_as_string(value, unit="auto")).replace("T", " ")
         return phrasing.exact(value)
 
+    def shown_at(self, position: int) -> str:
+        """As `text_at`, with a number rounded for a sentence."""
+        is_number = self.kind == "number" and not np.isnan(self.values[position])
+        return phrasing.number(self.values[position]) if is_number else self.text_at(position)
+
     def as_days(self) -> Floats:
         return (self.values - np.datetime64(0, "s")) / np.timedelta64(1, "D")
 

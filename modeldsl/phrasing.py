@@ -18,7 +18,8 @@ def number(value: float, digits: int = 4) -> str:
         return "0"
     if not 1e-5 <= abs(value) < 1e12:
         return f"{value:.{digits}g}"
-    text = f"{value:,.{decimals(value, digits)}f}"
+    thousands = "," if abs(value) >= 10_000 else ""  # not in a year
+    text = f"{value:{thousands}.{decimals(value, digits)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 

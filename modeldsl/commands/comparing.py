@@ -58,9 +58,7 @@ def compare(statement: nodes.Compare, workspace: Workspace) -> Result:
     _say_who_wins(table, measures, notes)
 
     def view() -> Iterator[Block]:
-        yield from (
-            Facts({f"{name}:": formula}) for name, formula in zip(table.name, table.formula)
-        )
+        yield from (Facts({f"{model.name}:": model.headline}) for model in models)
         hidden = ["formula", "n", "aicc", "test_n", "cv_n"]
         if test or folding:
             hidden += ["rmse", "delta", "weight"]

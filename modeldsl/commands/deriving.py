@@ -145,8 +145,7 @@ def fill(statement: nodes.Fill, workspace: Workspace) -> Result:
         value = _filler(name, column, word, method if is_statistic else None)
         workspace.revise(workspace.data.after(steps.Fill(name, method, value), workspace.notes))
         if gaps := int(column.missing.sum()):
-            shown = phrasing.number(value.values[0]) if value.kind == "number" else value.text_at(0)
-            filled.append(f"{phrasing.count(gaps, 'gap')} in {name} with {shown}")
+            filled.append(f"{phrasing.count(gaps, 'gap')} in {name} with {value.shown_at(0)}")
     workspace.notes.say(
         f"Filled {phrasing.listing(filled, 30)}." if filled else "There were no gaps to fill."
     )

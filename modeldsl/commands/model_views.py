@@ -26,11 +26,7 @@ def model_view(
 ) -> Iterator[Block]:
     table, row = tables["coefficients"], tables["model"].iloc[0]
     is_linear, is_penalized = model.family.is_linear, model.fit.root is None
-    has_many = is_penalized and len(model.formula.terms) > 12
-    terms = phrasing.count(len(model.formula.terms), "term")
-    yield Heading(
-        f"{model.name}: {f'{model.response.name} ~ {terms}' if has_many else model.formula}"
-    )
+    yield Heading(f"{model.name}: {model.headline}")
     low, high = (phrasing.percent((1 + side * level) / 2, 4) for side in (-1, 1))
     headings = {"low": low, "high": high, "ratio_low": low, "ratio_high": high}
     headings["statistic"] = "t" if is_linear else "z"

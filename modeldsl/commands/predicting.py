@@ -22,7 +22,7 @@ from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.frames import row_table, to_frame
-from modeldsl.data.names import folded
+from modeldsl.data.names import folded, typeable
 from modeldsl.data.replay import MissingColumn
 from modeldsl.errors import ScriptError, pointing_at
 from modeldsl.models import prediction, scoring, summaries
@@ -33,7 +33,6 @@ from modeldsl.results import Block, Notes, Result, Table
 from modeldsl.stats.families import BINOMIAL
 from modeldsl.stats.metrics import Scored
 from modeldsl.syntax import nodes
-from modeldsl.syntax.printing import written_name
 
 
 def _test_part(model: Model, workspace: Workspace) -> Dataset | None:
@@ -125,7 +124,14 @@ def predict(statement: nodes.Predict, workspace: Workspace) -> Result:
     except MissingColumn as lack:
         if statement.on:
             raise
-        hint = f"Add `{written_name(lack.name)} = ...` after `at`."
+        needed = [
+            s
+            for name in model.formula.predictors
+            for s in model.data.sources(name)
+            if name not in data.columns
+        ]
+        lacking = dict.fromkeys(name for name in (lack.name, *needed) if name not in data.columns)
+        hint = f"Add `{', '.join(f'{typeable(name)} = ...' for name in lacking)}` after `at`."
         raise ScriptError(f"The model needs a value for `{lack.name}`.", hint) from None
     prediction.warn_of_extrapolation(found, notes)
     values, level = {"prediction": found.values}, clauses.real(statement.level, 0.95)

@@ -20,7 +20,7 @@ from modeldsl import phrasing
 from modeldsl.columns import Column
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.names import find_column, folded
-from modeldsl.data.steps import Let, Rename, Step
+from modeldsl.data.steps import Fill, Let, Rename, Step
 from modeldsl.errors import ScriptError
 from modeldsl.expressions.functions import FUNCTIONS
 from modeldsl.results import Notes
@@ -47,9 +47,8 @@ def replay(
     for name, column in columns.items():
         columns[name] = _like(training.columns[name], column, name, new)
     had = {step.identity for step in new.steps}
-    if given := [
-        f"`{step}`" for step in run.steps if step in run.made and step.identity not in had
-    ]:
+    done = (step for step in run.steps if step in run.made and step not in run.idle)
+    if given := [f"`{step}`" for step in done if step.identity not in had]:
         notes.say(f"Applied first, as in training: {phrasing.listing(given, 4)}.")
     for own in (step for step in run.made if step.recodes and step not in run.steps):
         again = [s for s in run.steps if s in run.made and folded(s.target) == folded(own.target)]
@@ -84,6 +83,7 @@ class _Replay:
     def __init__(self, training: Dataset, new: Dataset, steps: list[Step], typed: bool) -> None:
         self.training, self.new, self.steps, self.typed = training, new, steps, typed
         self.history = _merged(steps, new.steps)
+        self.idle: set[Step] = set()  # fills that found no gap
         self.made: dict[Step, Column] = {}
 
     def column(self, name: str, before: int, for_training: bool = True) -> Column:
@@ -131,6 +131,8 @@ class _Replay:
         if step not in self.made:
             inputs = {name: self.column(name, place, step in self.steps) for name in step.inputs}
             self.made[step] = step.make(inputs, self.new.rows, Notes())
+            if isinstance(step, Fill) and self.made[step] is inputs[step.target]:
+                self.idle.add(step)
         return self.made[step]
 
     def _as_loaded(self, name: str, for_training: bool) -> Column:

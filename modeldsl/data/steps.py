@@ -13,12 +13,12 @@ import numpy as np
 
 from modeldsl.columns import Column, Positions
 from modeldsl.data.lookalikes import lookalike_doubt
-from modeldsl.data.names import folded
+from modeldsl.data.names import folded, typeable
 from modeldsl.errors import ScriptError
 from modeldsl.expressions.evaluator import Constants, Evaluator, inputs_of
 from modeldsl.results import Notes
 from modeldsl.syntax import expression_nodes as ex
-from modeldsl.syntax.printing import written, written_name
+from modeldsl.syntax.printing import written
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ class Let(Step):
         return getattr(self.expression, "function", "") == "factor"
 
     def __str__(self) -> str:
-        return f"let {written_name(self.target)} = {written(self.expression)}"
+        return f"let {typeable(self.target)} = {written(self.expression)}"
 
 
 def _gist(node: ex.Node) -> str:
@@ -121,7 +121,7 @@ class Rename(Step):
         return replace(column, doubt=None) if settled else column
 
     def __str__(self) -> str:
-        return f"rename {written_name(self.old)} to {written_name(self.target)}"
+        return f"rename {typeable(self.old)} to {typeable(self.target)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +137,7 @@ class Factor(Step):
         return replace(column.with_levels(levels), ordered=ordered, doubt=None)
 
     def __str__(self) -> str:
-        return f"factor {written_name(self.target)}"
+        return f"factor {typeable(self.target)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,4 +170,4 @@ class Fill(Step):
         return replace(column, values=np.where(column.missing, value, column.values))
 
     def __str__(self) -> str:
-        return f"fill missing {written_name(self.target)} with {self.method}"
+        return f"fill missing {typeable(self.target)} with {self.method}"

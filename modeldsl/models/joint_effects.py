@@ -37,7 +37,7 @@ def joint_effect(model: Model, name: str, columns: Mapping[Term, Sequence[str]])
             "coefficient is its effect."
         )
         cases = [
-            f"Where {other} is {_shown(value)}, {move} goes with "
+            f"Where {other} is {value.shown_at(0)}, {move} goes with "
             f"{_change(model, {name: ends, other: value})}."
             for value in settings
             for move, ends in moves
@@ -69,10 +69,6 @@ def _settings(model: Model, name: str) -> list[Column]:
     return [replace(column, values=values[i : i + 1]) for i in range(len(values))][:_MOST_CASES]
 
 
-def _shown(value: Column) -> str:
-    return phrasing.number(value.values[0]) if value.kind == "number" else value.text_at(0)
-
-
 def _moves(model: Model, name: str, terms: Sequence[Term]) -> list[tuple[str, Column]]:
     """Changes in a column that are worth describing, each with its two ends."""
     column, settings = model.sample.column(name), _settings(model, name)
@@ -89,7 +85,7 @@ def _moves(model: Model, name: str, terms: Sequence[Term]) -> list[tuple[str, Co
         pairs = [(settings[0], end) for _, end in pairs]
     return [
         (
-            f"{name} = {_shown(end)} rather than {_shown(start)}",
+            f"{name} = {end.shown_at(0)} rather than {start.shown_at(0)}",
             replace(column, values=np.concatenate([start.values, end.values])),
         )
         for start, end in pairs

@@ -62,6 +62,15 @@ class Model:
     def family(self) -> Family:
         return self.response.family
 
+    @property
+    def headline(self) -> str:
+        """The formula, or for a penalized fit of many terms what was done to them."""
+        if self.account and self.recipe.is_penalized and len(self.formula.terms) > 6:
+            return (
+                f"{self.account.title} of {self.response.name} on {len(self.formula.terms):,} terms"
+            )
+        return str(self.formula)
+
     def right_sides(self, formulas: Iterable[str]) -> list[str]:
         """Printed formulas of this model's response, without it."""
         return [formula.removeprefix(f"{self.response.name} ~ ") for formula in formulas]

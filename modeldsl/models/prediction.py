@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from modeldsl import phrasing
 from modeldsl.columns import Floats, Mask
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.replay import replay
+from modeldsl.data.steps import Fill
 from modeldsl.errors import ScriptError
 from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.coding import numbers_of
@@ -139,7 +140,7 @@ def _warn_of_broken_ties(prediction: Prediction, notes: Notes) -> None:
 
 
 def warn_of_extrapolation(prediction: Prediction, notes: Notes) -> None:
-    model, data = prediction.model, prediction.data
+    model, data, beyond = prediction.model, prediction.data, []
     factors = (factor.values for factor in model.formula.factors)
     for name in dict.fromkeys(name for part in factors for name in inputs_of(part)):
         trained = model.sample.rows.columns[name]
@@ -148,20 +149,18 @@ def warn_of_extrapolation(prediction: Prediction, notes: Notes) -> None:
         seen, new = numbers_of(trained), numbers_of(data.columns[name])
         low, high = int(np.nanargmin(seen)), int(np.nanargmax(seen))
         if (outside := prediction.known & ((new < seen[low]) | (new > seen[high]))).any():
-            ends = (
-                trained.text_at(i) if trained.kind == "date" else phrasing.number(seen[i])
-                for i in (low, high)
-            )
-            notes.warn(
-                f"Extrapolation: in {phrasing.rows(data.rows[outside])}, `{name}` is outside its "
-                f"training range, {' to '.join(ends)}."
-            )
+            span = f"{trained.shown_at(low)} to {trained.shown_at(high)}"
+            beyond.append(f"`{name}` is outside {span} in {phrasing.rows(data.rows[outside])}")
+    if beyond:
+        notes.warn(f"Extrapolation past the training range: {'; '.join(beyond)}.")
 
 
 def observed(model: Model, new: Dataset, known: Mask, notes: Notes) -> Floats:
     """The response in new data, for the known rows; NaN elsewhere."""
     expression = model.formula.response
-    data = replay(model.data, inputs_of(expression), new, notes)
+    # A mean may stand in for a predictor, but a score against an invented response means nothing.
+    real = tuple(s for s in model.data.steps if not (isinstance(s, Fill) and s.learnt_from_rows))
+    data = replay(replace(model.data, steps=real), inputs_of(expression), new, notes)
     values = model.sample.design.evaluate(expression, data, known)
     check_finite(expression, values, known, data)
     y = np.full(len(data), np.nan)

@@ -20,7 +20,7 @@ _NAMED_TRACES = 7
 
 
 def _title(model: Model) -> str:
-    return f"{model.name}: {model.formula}"
+    return f"{model.name}: {model.headline}"
 
 
 def _trend(x: Floats, y: Floats) -> Line:
