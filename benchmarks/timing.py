@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 REPEATS = 5
-PEER_PATIENCE = 120  # seconds
+PEER_PATIENCE = 100  # seconds
 PEERS_R = Path(__file__).with_name("peers.R")
 MODELDSL = str(Path(sys.executable).with_name("modeldsl"))
 

@@ -103,8 +103,8 @@ def _say_who_wins(table: pd.DataFrame, measures: Mapping[str, str], notes: Notes
         notes.say(
             "; ".join(f"{who} by {phrasing.listing(labels)}" for who, labels in wins.items()) + "."
         )
-    if len(close := table.name[table.delta < 2]) > 1:
-        notes.say(f"{phrasing.listing(close)} are within 2 of the best AIC: a near tie.")
+    if (close := table[table.delta < 2]).delta.round(8).any():  # exact ties are named above
+        notes.say(f"{phrasing.listing(close.name)} are within 2 of the best AIC: a near tie.")
     if table.aic.isna().any() and "cv_rmse" not in table and "test_rmse" not in table:
         notes.say("Penalized and perfect fits have no AIC. Add `folds 10` to compare predictions.")
 
@@ -137,7 +137,7 @@ def anova(statement: nodes.Anova, workspace: Workspace) -> Result:
         model.name for model in models if model.account and not model.recipe.is_penalized
     ]:
         workspace.notes.say(
-            f"A search chose {phrasing.listing(searched)}, so these p-values are too small."
+            f"These p-values are too small, as {phrasing.listing(searched)} came from a search."
         )
     if len(models) == 1:
         table = analysis.of_terms(models[0], kind)
