@@ -112,10 +112,7 @@ class _Table:
         for place, values in enumerate(numbers):
             if place - agreeing > len(numbers) / 2:  # no caller takes less than half
                 break
-            others = values[rows]
-            others = others[~np.isnan(others)]
-            figures = (statistic(others) for statistic in statistics if len(others) > 1)
-            agreeing += any(_rounds_to(figure, values[row], slack) for figure in figures)
+            agreeing += _summarises(values[row], values[rows], statistics, slack)
         return agreeing / max(len(numbers), 1)
 
     def labelled_totals(self) -> Iterator[tuple[int, str]]:
@@ -185,9 +182,10 @@ class _Table:
         is_fractional = any(values[row] % 1 for values in numbers)
         could_be_means = is_fractional and len(numbers) > (1 if stands_out else 2)
         statistics: list[_Statistic] = [np.sum, np.mean] if could_be_means else [np.sum]
+        if not all(_summarises(values[row], values[above], statistics, 1e-6) for values in numbers):
+            return None
         is_trivial = any(np.count_nonzero(values[above]) < 2 for values in numbers)
-        agrees = not is_trivial and self._share_agreeing(row, above, statistics, 1e-6) == 1
-        return self._called(row) if agrees else None
+        return None if is_trivial else self._called(row)
 
     def _towers(self, row: int, above: Mask) -> bool:
         return any(
@@ -203,6 +201,13 @@ def _numbers_in(column: Column) -> Floats | None:
         return None
     values = column.per_level(Numerals.of(column.levels).values(column.decimal), np.nan)
     return values if np.count_nonzero(~np.isnan(values)) >= max(2, len(column) / 4) else None
+
+
+def _summarises(
+    shown: float, others: Floats, statistics: Sequence[_Statistic], slack: float
+) -> bool:
+    others = others[~np.isnan(others)]
+    return len(others) > 1 and any(_rounds_to(f(others), shown, slack) for f in statistics)
 
 
 def _rounds_to(figure: float, shown: float, slack: float) -> bool:
