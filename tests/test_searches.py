@@ -217,3 +217,9 @@ def test_order_and_units_do_not_change_the_choice(seed, making):
         as_set(modeldsl.run(script, {"d": d})[0].tables["model"].formula[0]) for d in (data, moved)
     ]
     assert chosen[0] == chosen[1]
+
+
+def test_backward_from_a_barely_separated_start():
+    """The classes can be split by a plane, with a hair's margin, so the deviance tends to 0."""
+    path = last("load example breast_cancer; step backward diagnosis ~ . brief").tables["path"]
+    assert path.aic.tolist() == pytest.approx([62, 60, 58], abs=1e-6)

@@ -105,6 +105,11 @@ class Stepwise(Search):
         fits = scorer.current()
         if fits.rank >= yardstick.n:
             raise no_room(scorer.problem, "Starting from there")
+        if math.isnan(fits.deviance):
+            raise ScriptError(
+                "The fit of the starting model did not converge.",
+                "Start from a smaller model, as `step forward` does.",
+            )
         cost = float(self.criterion.costs(fits, yardstick)) if self.criterion.score else np.nan
         if self.criterion.score and math.isnan(cost):
             raise ScriptError(

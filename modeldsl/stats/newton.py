@@ -72,8 +72,10 @@ class Likelihood:
 
     def curvature(self, coefficients: Floats) -> Floats:
         """Each row's weight in the Hessian."""
-        mean = self.family.mean(self.predictor(coefficients))
-        return self.weighted(np.maximum(self.family.variance(mean), 1e-16))
+        variance = self.family.variance(self.family.mean(self.predictor(coefficients)))
+        # Under complete separation every variance vanishes, and a fixed floor would stall Newton.
+        floor = 1e-16 * np.clip(variance.max(), 1e-16, 1)
+        return self.weighted(np.maximum(variance, floor))
 
     def hessian(self, coefficients: Floats) -> Floats:
         rooted = self.x * np.sqrt(self.curvature(coefficients))[:, None]
@@ -90,10 +92,14 @@ class Likelihood:
         """Newton's method. A `start` whose deviance is not under `ceiling` is no help."""
         if not self.x.shape[1]:
             return Solution(np.zeros(0), float(self.deviance(np.zeros(0))), True, np.zeros(0))
-        if start is None or not (deviance := self.deviance(start)) < ceiling:
-            start = self._cold_start()
-            deviance = self.deviance(start)
-        coefficients = start
+        if start is not None and self.deviance(start) < ceiling:
+            solution = self._descend(start)
+            if solution.converged:  # a separated fit can be too far out to come back from
+                return solution
+        return self._descend(self._cold_start())
+
+    def _descend(self, coefficients: Floats) -> Solution:
+        deviance = self.deviance(coefficients)
         for _ in range(_MOST_STEPS):
             root = inverse_of(reduced(self.x, self.curvature(coefficients)))
             half = self.gradient(coefficients) @ root

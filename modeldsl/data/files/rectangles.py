@@ -17,7 +17,7 @@ from modeldsl.columns import Column
 from modeldsl.data.files.grid import Cells
 
 # A piece at a time, so that memory holds the finished columns and little else.
-_PIECE_BYTES = 1 << 22
+_PIECE_BYTES = 1 << 21
 _BLOCK_BYTES = 1 << 19  # what stays in the processor's cache
 
 

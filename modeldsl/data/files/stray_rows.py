@@ -145,7 +145,8 @@ class _Table:
     def foot(self) -> dict[int, str]:
         """The longest run of last rows that all summarise, or comment on, the rows above."""
         for start in range(max(self.length - _FOOT, 2), self.length):
-            above = self.is_data & (np.arange(self.length) < start)
+            above = self.is_data.copy()
+            above[start:] = False
             found: dict[int, str] = {}
             for row in range(start, self.length):
                 is_after_summary = bool(found) or not self.is_data[start:row].all()
