@@ -101,8 +101,10 @@ class Refitter:
             model = sm.GLM(y, x, family(), var_weights=w)
             results = model.fit(tol=1e-11, maxiter=60)
             # Under separation its iterations can overshoot after they have all but converged.
-            best = int(np.argmin(results.fit_history["deviance"][2:])) + 1
-            return results if results.converged else model.fit(tol=1e-11, maxiter=best), design
+            deviances = results.fit_history["deviance"][2:]
+            if results.converged and results.deviance <= min(deviances) + 1e-9:
+                return results, design
+            return model.fit(tol=1e-11, maxiter=int(np.argmin(deviances)) + 1), design
 
     def rank(self, terms):
         return self.fit(frozenset(terms))[1].shape[1]

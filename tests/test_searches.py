@@ -223,3 +223,19 @@ def test_backward_from_a_barely_separated_start():
     """The classes can be split by a plane, with a hair's margin, so the deviance tends to 0."""
     path = last("load example breast_cancer; step backward diagnosis ~ . brief").tables["path"]
     assert path.aic.tolist() == pytest.approx([62, 60, 58], abs=1e-6)
+
+
+@pytest.mark.parametrize("by", ["cv", "loocv"])
+def test_held_out_scores_in_a_wide_scope_equal_those_in_a_narrow_one(by):
+    """Hundreds of candidates are scored by a sparse product."""
+    values = np.random.default_rng(0).normal(size=(400, 300))
+    values[:, 0] += values[:, 1] + values[:, 2]
+    data = pd.DataFrame(values).add_prefix("x").rename(columns={"x0": "y"})
+    wide, narrow = (
+        last(f"step forward y ~ {scope} by {by} max 2", d=data)
+        .tables["candidates"]
+        .set_index(["step", "term"])
+        .score
+        for scope in (".", "x1 + x2 + x3 + x4")
+    )
+    assert wide[narrow.index].tolist() == pytest.approx(narrow.tolist(), rel=1e-10)

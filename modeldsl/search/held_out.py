@@ -11,7 +11,7 @@ from modeldsl.columns import Floats, Mask, Positions
 from modeldsl.search.scorers import InSample, LinearScorer, Scorer, in_sample_scorer
 from modeldsl.stats.criteria import Fits
 from modeldsl.stats.folds import check_some, each_fold, predictable
-from modeldsl.stats.problem import Problem
+from modeldsl.stats.problem import Problem, applied
 
 _NO_LEEWAY = 1e-8  # a leverage this near 1 means that nothing else predicts the row
 _BATCH_VALUES = 1 << 20
@@ -83,8 +83,8 @@ class LeaveOneOut(HeldOut):
             if isinstance(places, int):
                 changes[places] = _squares(self._x @ edit.directions[:, : abs(edit.df)])
             else:
-                changes[places] = np.square(edit.directions.T @ self._x.T)
-        fitted = (fits.coefficients * self.problem.norms[:-1]) @ self._x.T
+                changes[places] = np.square(applied(edit.directions.T, self._x))
+        fitted = applied(fits.coefficients * self.problem.norms[:-1], self._x)
         return fits._replace(held_out=self._error(fitted, self._leverage() + signs * changes))
 
     @cached_property

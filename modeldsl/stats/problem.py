@@ -18,6 +18,16 @@ from modeldsl.stats.reduction import BLOCK_VALUES, lengths_of, reduced, reduced_
 from modeldsl.stats.scope import Scope
 
 
+def applied(coefficients: Floats, rows: Floats) -> Floats:
+    """Each model's value on each row. A wide scope's candidates use few of its columns."""
+    is_large = coefficients.ndim == 2 and coefficients.size > 50_000
+    if is_large and np.count_nonzero(coefficients) < coefficients.size / 30:
+        from scipy.sparse import csr_array
+
+        return csr_array(coefficients) @ rows.T
+    return coefficients @ rows.T
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     # Gives rows of the design's columns and then the response, each less its `shift`. With an
@@ -120,7 +130,7 @@ class Problem:
 
     def predictor(self, coefficients: Floats) -> Floats:
         """The linear predictor, from coefficients on the shifted columns; a row for each model."""
-        eta = coefficients @ self.x.T
+        eta = applied(coefficients, self.x)
         if self.family.is_linear:
             eta += self.shift[-1]
         return eta if self.offset is None else eta + self.offset
@@ -129,7 +139,7 @@ class Problem:
         """These rows' deviance under each model."""
         if not self.family.is_linear:
             return self.family.deviance(self.y, self.predictor(coefficients), self.weights)
-        errors = coefficients @ self.rows[:, :-1].T - self.rows[:, -1]
+        errors = applied(coefficients, self.rows[:, :-1]) - self.rows[:, -1]
         return np.einsum("...i,...i->...", errors, errors)
 
     def departures(self, shifted: Floats) -> Mask:
