@@ -100,11 +100,13 @@ class Refitter:
             warnings.simplefilter("ignore")
             model = sm.GLM(y, x, family(), var_weights=w)
             results = model.fit(tol=1e-11, maxiter=60)
-            # Under separation its iterations can overshoot after they have all but converged.
+            # Under separation its iterations can overshoot. A line search goes on from the best.
             deviances = results.fit_history["deviance"][2:]
             if results.converged and results.deviance <= min(deviances) + 1e-9:
                 return results, design
-            return model.fit(tol=1e-11, maxiter=int(np.argmin(deviances)) + 1), design
+            best = model.fit(tol=1e-11, maxiter=int(np.argmin(deviances)) + 1)
+            onward = model.fit(best.params, 2000, "bfgs", max_start_irls=0, gtol=1e-10)
+            return min(best, onward, key=lambda fit: fit.deviance), design
 
     def rank(self, terms):
         return self.fit(frozenset(terms))[1].shape[1]
