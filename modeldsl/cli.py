@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from modeldsl.session import Session
 
 OK, SCRIPT_ERROR, INTERRUPTED = 0, 1, 130  # argparse exits with 2 for a wrong call
+_DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -115,13 +116,7 @@ def _check_call(
         parser.error(f"there is no folder {args.report.parent} for the report")
     if args.report and args.script and args.report.resolve() == Path(args.script).resolve():
         parser.error("the report would overwrite the script")
-    if args.script and Path(args.script).suffix.lower() in (
-        ".csv",
-        ".tsv",
-        ".xlsx",
-        ".xls",
-        ".parquet",
-    ):
+    if args.script and Path(args.script).suffix.lower() in _DATA_SUFFIXES:
         parser.error(
             f"{args.script} is data, not a script; try: modeldsl -i -e 'load {args.script}'"
         )
@@ -173,9 +168,8 @@ def _execute(session: Session, text: str, outlet: Outlet, report: Path | None) -
 
         try:
             write_report(report, normalized(text), results, failure)
-        except (ScriptError, OSError) as error:
-            problem = f"The report could not be written: {error}"
-            outlet.error(
-                failure := error if isinstance(error, ScriptError) else ScriptError(problem)
-            )
+        except ScriptError as error:
+            outlet.error(failure := error)
+        except OSError as problem:
+            outlet.error(failure := ScriptError(f"The report could not be written: {problem}"))
     return SCRIPT_ERROR if failure else OK

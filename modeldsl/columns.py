@@ -153,6 +153,10 @@ class Column:
         is_number = self.kind == "number" and not np.isnan(self.values[position])
         return phrasing.number(self.values[position]) if is_number else self.text_at(position)
 
+    def as_ones(self) -> Floats:
+        """A column of true and false as 1 and 0."""
+        return self.per_level([float(level == "true") for level in self.levels or ()], np.nan)
+
     def as_days(self) -> Floats:
         return (self.values - np.datetime64(0, "s")) / np.timedelta64(1, "D")
 

@@ -41,21 +41,11 @@ class _Cells:
                 items = documents.items_of(result)
                 words = [item for item in items if not isinstance(item, Picture)]
                 for picture in (item for item in items if isinstance(item, Picture)):
-                    display(
-                        {
-                            "image/png": documents.png(picture.figure),
-                            "text/plain": picture.figure.title,
-                        },
-                        raw=True,
-                    )
+                    png = documents.png(picture.figure)
+                    display({"image/png": png, "text/plain": picture.figure.title}, raw=True)
                 if words:
-                    display(
-                        {
-                            "text/html": documents.html_fragment(words),
-                            "text/plain": as_text(result),
-                        },
-                        raw=True,
-                    )
+                    html = documents.html_fragment(words)
+                    display({"text/html": html, "text/plain": as_text(result)}, raw=True)
         except ScriptError as error:
             raise UsageError(as_text(error)) from None  # it stops the notebook without a traceback
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 _SPACE = r"[\s\x{a0}\x{202f}\x{2009}]"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|kr\.?|zł)"
 _DECORATION = rf"^([-+]?){_SPACE}*{_CURRENCY}{_SPACE}*|{_SPACE}*(?:{_CURRENCY}|%)$"
+_ACCOUNTING_ZERO = rf"^{_CURRENCY}{_SPACE}*-$"  # as Excel shows it
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 
 
@@ -51,9 +52,7 @@ class Numerals:
             text = pc.if_else(is_wide, pc.utf8_normalize(text, "NFKC"), text)
             percent = _mask(pc.ends_with(text, "%"))
             text = pc.replace_substring_regex(text, "^[−–]", "-")
-            text = pc.replace_substring_regex(
-                text, rf"^{_CURRENCY}{_SPACE}*-$", "0"
-            )  # Excel's zero
+            text = pc.replace_substring_regex(text, _ACCOUNTING_ZERO, "0")
             text = pc.replace_substring_regex(text, _DECORATION, r"\1")
             text = pc.replace_substring_regex(text, r"^\(([^-+]+)\)$", r"-\1")
             text = pc.replace_substring_regex(text, _DECORATION, r"\1")

@@ -77,9 +77,14 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
     return by_lower[found[0]] if found else None
 
 
+def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
+    nearest = closest(word, choices)
+    return nearest and f"Did you mean `{nearest}`?"
+
+
 def suggestion(word: str, choices: Iterable[str], kind: str) -> str:
     """A hint for a misspelt word: the nearest choice, or else what there is to choose from."""
     choices = list(choices)
-    if nearest := closest(word, choices):
-        return f"Did you mean `{nearest}`?"
-    return f"The {kind} are {listing(choices, 30)}." if choices else f"There are no {kind} yet."
+    if not choices:
+        return f"There are no {kind} yet."
+    return did_you_mean(word, choices) or f"The {kind} are {listing(choices, 30)}."

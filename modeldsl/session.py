@@ -75,11 +75,8 @@ class Session:
             result = HANDLERS[type(statement)](statement, draft)
             draft.stop_if_warned()
         result.notes = list(draft.notes)
-        result.statement, result.line, result.source = (
-            statement.keyword,
-            statement.span.line,
-            statement.span.text,
-        )
+        result.statement = statement.keyword
+        result.line, result.source = statement.span.line, statement.span.text
         draft.last = result if result.tables else draft.last
         self.workspace, self._pending = draft, Notes()
         draft.history.append(Done(statement, draft.folder, draft.paths))

@@ -12,6 +12,7 @@ from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
 from modeldsl.data.dataset import Dataset, Part
 from modeldsl.data.sampling import held_out
+from modeldsl.data.steps import what_saw_every_row
 from modeldsl.errors import ScriptError
 from modeldsl.results import Paragraph, Result
 from modeldsl.syntax import expression_nodes as ex
@@ -124,11 +125,8 @@ def split(statement: nodes.Split, workspace: Workspace) -> Result:
     workspace.keep(train)
     workspace.keep(test)
     workspace.use(train)
-    if learnt := [f"`{step}`" for step in data.steps if step.learnt_from_rows]:
-        workspace.notes.say(
-            f"{phrasing.listing(learnt, 3)} saw the held-out rows too. To keep them unseen, split "
-            "first."
-        )
+    if leak := what_saw_every_row(data.steps):
+        workspace.notes.say(f"{leak} To keep them unseen, split first.")
     sizes = f"{train.name} has {phrasing.count(len(train), 'row')} and is now the current data"
     return Result(
         {"data": size_table(train, test)},

@@ -36,9 +36,8 @@ def compare(statement: nodes.Compare, workspace: Workspace) -> Result:
     models, notes = _named_models(statement, workspace), workspace.notes
     if not models:
         current = workspace.model()
-        models = [m for m in workspace.models.values() if not comparison.obstacle(current, m)] or [
-            current
-        ]
+        models = [m for m in workspace.models.values() if not comparison.obstacle(current, m)]
+        models = models or [current]
         if others := [name for name, model in workspace.models.items() if model not in models]:
             notes.say(
                 f"Left out {phrasing.listing(others)}: another response, data, family or weights."
@@ -96,9 +95,8 @@ def _say_who_wins(table: pd.DataFrame, measures: Mapping[str, str], notes: Notes
         costs = -table[name] if name.endswith(("r2", "auc")) else table[name]
         if costs.count() > 1:
             best = table.name[np.isclose(costs, costs.min(), rtol=1e-10, atol=0)]
-            wins.setdefault(
-                f"{phrasing.listing(best)} {'wins' if len(best) == 1 else 'tie'}", []
-            ).append(label)
+            who = f"{phrasing.listing(best)} {'wins' if len(best) == 1 else 'tie'}"
+            wins.setdefault(who, []).append(label)
     if wins:
         notes.say(
             "; ".join(f"{who} by {phrasing.listing(labels)}" for who, labels in wins.items()) + "."
@@ -133,9 +131,7 @@ def anova(statement: nodes.Anova, workspace: Workspace) -> Result:
         "change": "Sum of squares" if is_linear else "Change",
         "statistic": "F" if is_linear else "Chi²",
     }
-    if searched := [
-        model.name for model in models if model.account and not model.recipe.is_penalized
-    ]:
+    if searched := [model.name for model in models if model.is_searched]:
         workspace.notes.say(
             f"These p-values are too small, as {phrasing.listing(searched)} came from a search."
         )

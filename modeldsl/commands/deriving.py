@@ -138,9 +138,8 @@ def fill(statement: nodes.Fill, workspace: Workspace) -> Result:
     filled = []
     for name in data.resolve_all(statement.columns):
         column = data.columns[name]
-        if not statement.columns and (
-            column.kind != kind or (is_statistic and column.missing.all())
-        ):
+        can_take_it = column.kind == kind and not (is_statistic and column.missing.all())
+        if not statement.columns and not can_take_it:
             continue
         value = _filler(name, column, word, method if is_statistic else None)
         workspace.revise(workspace.data.after(steps.Fill(name, method, value), workspace.notes))
@@ -149,9 +148,8 @@ def fill(statement: nodes.Fill, workspace: Workspace) -> Result:
     workspace.notes.say(
         f"Filled {phrasing.listing(filled, 30)}." if filled else "There were no gaps to fill."
     )
-    if not statement.columns and (
-        left := [n for n, c in workspace.data.columns.items() if c.missing.any()]
-    ):
+    left = [name for name, column in workspace.data.columns.items() if column.missing.any()]
+    if left and not statement.columns:
         workspace.notes.say(f"Gaps remain in {phrasing.listing(left)}.")
     return Result()
 

@@ -201,11 +201,8 @@ def _findings(
             f"The other terms largely determine {phrasing.listing(collinear)} (VIF over 5), which "
             "makes single coefficients uncertain, but not the predictions."
         )
-    if len(
-        heavy := influential.row[
-            influential.cooks > 0.5 * max([1, *tests.statistic[tests.test == "dispersion"]])
-        ]
-    ):
+    dispersion = max([1, *tests.statistic[tests.test == "dispersion"]])  # it inflates every D
+    if heavy := list(influential.row[influential.cooks > 0.5 * dispersion]):
         notes.say(
             f"Check {phrasing.rows(heavy)} for mistakes: with Cook's D over 0.5, one row sways "
             "the fit."

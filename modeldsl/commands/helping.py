@@ -88,12 +88,10 @@ def help_(statement: nodes.Help, workspace: Workspace) -> Result:
             Paragraph(f"For one of these, try `help {first}`. See also {others}.", spaced=True),
         ]
         return Result(view=lambda: blocks)
-    for words in (topic, topic.replace(" ", "-"), topic.split()[0] if topic.strip() else ""):
-        if found := [
-            e for entries in kinds.values() for e in entries.values() if e.topic.lower() == words
-        ]:
+    pages = [entry for entries in kinds.values() for entry in entries.values()]
+    for words in (topic, topic.replace(" ", "-"), *topic.split()[:1]):
+        if found := [entry for entry in pages if entry.topic.lower() == words]:
             return Result(view=lambda: [block for entry in found for block in _page(entry)])
-    known = [*kinds, *SYNONYMS, *(name for entries in kinds.values() for name in entries)]
-    nearest = phrasing.closest(topic, known)
-    hint = f"Did you mean `{nearest}`?" if nearest else "`help` alone lists the topics."
+    known = [*kinds, *SYNONYMS, *(entry.topic for entry in pages)]
+    hint = phrasing.did_you_mean(topic, known) or "`help` alone lists the topics."
     raise ScriptError(f"There is no help on `{topic}`.", hint, span_of(statement.topic))

@@ -19,7 +19,7 @@ from modeldsl.stats.families import BINOMIAL
 from modeldsl.stats.metrics import METRICS, Scored
 from modeldsl.syntax import nodes
 
-METRIC_HEADINGS = {name: metric.label for name, metric in METRICS.items()}
+_HEADINGS = {name: metric.label for name, metric in METRICS.items()}
 
 
 def model_and_metrics(
@@ -38,7 +38,13 @@ def metrics_view(rows: Mapping[str, pd.DataFrame], title: str) -> Table:
     table = pd.concat(rows.values(), ignore_index=True)
     table.insert(0, "", list(rows))
     has_two_scales = any(" median " in name for name in rows)
-    return Table(table, title, METRIC_HEADINGS, by_row=has_two_scales)
+    return Table(table, title, _HEADINGS, by_row=has_two_scales)
+
+
+def sizes_view(sizes: pd.DataFrame, metric: str) -> Table:
+    costs = -sizes[metric] if METRICS[metric].highest_wins else sizes[metric]
+    best = int(costs.argmin()) if costs.notna().any() else None
+    return Table(sizes.drop(columns="n"), "By number of terms", _HEADINGS, best)
 
 
 def confusion_table(model: Model, scored: Scored) -> pd.DataFrame:

@@ -124,15 +124,7 @@ def predict(statement: nodes.Predict, workspace: Workspace) -> Result:
     except MissingColumn as lack:
         if statement.on:
             raise
-        needed = [
-            s
-            for name in model.formula.predictors
-            for s in model.data.sources(name)
-            if name not in data.columns
-        ]
-        lacking = dict.fromkeys(name for name in (lack.name, *needed) if name not in data.columns)
-        hint = f"Add `{', '.join(f'{typeable(name)} = ...' for name in lacking)}` after `at`."
-        raise ScriptError(f"The model needs a value for `{lack.name}`.", hint) from None
+        raise _value_needed(lack.name, model, data) from None
     prediction.warn_of_extrapolation(found, notes)
     values, level = {"prediction": found.values}, clauses.real(statement.level, 0.95)
     title = f"Predicted {model.response.target}"
@@ -171,3 +163,11 @@ def predict(statement: nodes.Predict, workspace: Workspace) -> Result:
         view,
         lambda: of_judgements.predictions_plot(data.rows, values, title),
     )
+
+
+def _value_needed(first: str, model: Model, given: Dataset) -> ScriptError:
+    unset = [name for name in model.formula.predictors if name not in given.columns]
+    needed = [first, *(source for name in unset for source in model.data.sources(name))]
+    lacking = [typeable(name) for name in dict.fromkeys(needed) if name not in given.columns]
+    hint = f"Add `{', '.join(f'{name} = ...' for name in lacking)}` after `at`."
+    return ScriptError(f"The model needs a value for `{first}`.", hint)

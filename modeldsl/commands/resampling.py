@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from modeldsl import phrasing
-from modeldsl.columns import Floats, Mask, Positions
+from modeldsl.columns import Floats, Positions
 from modeldsl.commands import clauses, metric_views
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
@@ -17,8 +17,11 @@ from modeldsl.errors import ScriptError
 from modeldsl.models import resampling, scoring
 from modeldsl.plots import of_judgements
 from modeldsl.results import Block, Result, Table
+from modeldsl.stats.arrays import (
+    grouped,
+)
 from modeldsl.stats.families import BINOMIAL
-from modeldsl.stats.metrics import METRICS, Scored
+from modeldsl.stats.metrics import Scored
 from modeldsl.syntax import nodes
 
 
@@ -37,9 +40,9 @@ def crossvalidate(statement: nodes.Crossvalidate, workspace: Workspace) -> Resul
     model, metrics, threshold = metric_views.model_and_metrics(statement, workspace)
     notes, folding = workspace.notes, clauses.folding(statement.folds, statement.seed, model.data)
     found = resampling.crossvalidate(model, folding, notes)
-    rows = ~np.isnan(found.honest)
+    rows = np.flatnonzero(~np.isnan(found.honest))
 
-    def scored(predictor: Floats, chosen: Mask | Positions = rows) -> Scored:
+    def scored(predictor: Floats, chosen: Positions = rows) -> Scored:
         return Scored(found.y[chosen], predictor[chosen], model.family, threshold)
 
     def one_row(each: Scored) -> pd.DataFrame:
@@ -66,9 +69,7 @@ def crossvalidate(statement: nodes.Crossvalidate, workspace: Workspace) -> Resul
     if model.response.transform:
         original = one_row(scoring.on_original_scale(model, honest))
         tables["original"] = shown[f"as median {model.response.original_name}"] = original
-    order = np.flatnonzero(rows)[np.argsort(found.folds[rows], kind="stable")]
-    members = np.split(order, np.flatnonzero(np.diff(found.folds[order])) + 1)
-    tables["folds"] = pd.DataFrame(map(fold_row, members))
+    tables["folds"] = pd.DataFrame(fold_row(rows[own]) for own in grouped(found.folds[rows]))
     if found.by_size:
         sizes = [
             {"size": n, **scoring.measured(scored(each), metrics)}
@@ -77,24 +78,15 @@ def crossvalidate(statement: nodes.Crossvalidate, workspace: Workspace) -> Resul
         tables["sizes"] = pd.DataFrame(sizes)
     if model.family is BINOMIAL:
         tables["confusion"] = metric_views.confusion_table(model, honest)
-    if model.account and not model.recipe.is_penalized:
-        distinct = tables["folds"].formula.nunique()
-        chose = f"{distinct:,} different models" if distinct > 1 else "the same model"
-        notes.say(f"The {len(members):,} folds chose {chose}.")
+    if model.is_searched:
+        notes.say(_agreement(tables["folds"].formula))
     scoring.note_scales(model, notes)
     title = f"{model.name}, cross-validated in {found.folds.max() + 1:,} folds"
 
     def view() -> Iterator[Block]:
         yield metric_views.metrics_view(shown, title)
         if "sizes" in tables:
-            first = tables["sizes"][metrics[0]] * (-1 if METRICS[metrics[0]].highest_wins else 1)
-            best = int(first.argmin()) if first.notna().any() else None
-            yield Table(
-                tables["sizes"].drop(columns="n"),
-                "By number of terms",
-                metric_views.METRIC_HEADINGS,
-                best,
-            )
+            yield metric_views.sizes_view(tables["sizes"], metrics[0])
         if model.family is BINOMIAL:
             yield metric_views.confusion_view(model, honest)
 
@@ -103,6 +95,12 @@ def crossvalidate(statement: nodes.Crossvalidate, workspace: Workspace) -> Resul
             tables, view, lambda: of_judgements.size_plot(tables["sizes"], metrics[0], title)
         )
     return Result(tables, view, lambda: of_judgements.accuracy_plot(model, honest, title))
+
+
+def _agreement(formulas: pd.Series) -> str:
+    distinct = formulas.nunique()
+    chose = f"{distinct:,} different models" if distinct > 1 else "the same model"
+    return f"The {len(formulas):,} folds chose {chose}."
 
 
 @command(

@@ -6,11 +6,12 @@ written, so the same statement run on two files counts as one step.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from modeldsl import phrasing
 from modeldsl.columns import Column, Positions
 from modeldsl.data.lookalikes import lookalike_doubt
 from modeldsl.data.names import folded, typeable
@@ -171,3 +172,9 @@ class Fill(Step):
 
     def __str__(self) -> str:
         return f"fill missing {typeable(self.target)} with {self.method}"
+
+
+def what_saw_every_row(steps: Iterable[Step]) -> str:
+    """A sentence on the steps that learnt a constant before rows were held out, if any did."""
+    learnt = phrasing.listing((f"`{step}`" for step in steps if step.learnt_from_rows), 3)
+    return learnt and f"{learnt} saw the held-out rows too."

@@ -30,7 +30,7 @@ def as_numbers(column: Column, node: ex.Node) -> Floats:
     if column.kind == "number":
         return column.values
     if column.is_truth:
-        return column.per_level([float(level == "true") for level in column.levels or ()], np.nan)
+        return column.as_ones()
     hint = f"If it holds numbers, write `number({written(node)})`."
     if isinstance(node, ex.Text):
         hint = "Numbers take no quotes, and a column's name goes in backticks."

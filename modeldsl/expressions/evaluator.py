@@ -193,7 +193,7 @@ class Evaluator:
                 f"Compare it with something, as in `{written(node)} == ...`.",
                 node.span,
             )
-        return column.per_level([level == "true" for level in column.levels or ()], False)
+        return column.as_ones() == 1
 
     def _check_domain(
         self, node: ex.Node, result: Floats, parts: Sequence[Floats], active: Mask, hint: str

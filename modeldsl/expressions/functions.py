@@ -72,7 +72,7 @@ def _number(x: Column) -> Column:
     if x.levels is None:
         return x
     if x.is_truth:
-        return Column(x.per_level([float(level == "true") for level in x.levels], np.nan))
+        return Column(x.as_ones())
     numerals = Numerals.of(x.levels)
     percent = bool(numerals.percent.any() and numerals.percent[numerals.numeric].all())
     return Column(x.per_level(numerals.values(x.decimal), np.nan), percent=percent)

@@ -14,6 +14,7 @@ from modeldsl.columns import Floats, Mask
 from modeldsl.formula.terms import Formula
 from modeldsl.models.remarks import near_ties, neighbours, score_label, why_it_stopped
 from modeldsl.search.penalized import Curve, Shrunk
+from modeldsl.search.scorers import Candidate
 from modeldsl.search.selection import Selection
 from modeldsl.search.stepwise import Path
 from modeldsl.search.subsets import Ranking
@@ -41,7 +42,7 @@ def account_of_path(path: Path, scope: Formula) -> Account:
         "step": np.arange(len(path.stops)),
         "action": ["start", *("drop" if stop.model[term] else "add" for stop, term in taken)],
         "term": [None, *(names[term] for _, term in taken)],
-        "size": [int(stop.model.sum()) for stop in path.stops],
+        "size": [stop.size for stop in path.stops],
         **_measures(path, path.stops),
     }
 
@@ -141,25 +142,25 @@ def _scores(
         return deviance, np.exp(costs)
     if criterion.resampled:
         return deviance, costs
-    scores = reported(criterion, Fits(deviance, rank), outcome)
+    scores = _reported(criterion, Fits(deviance, rank), outcome)
     return deviance, np.where(np.isnan(costs), np.nan, scores)
 
 
-def reported(criterion: Criterion, fits: Fits, outcome: Path | Ranking) -> Floats:
+def _reported(criterion: Criterion, fits: Fits, outcome: Path | Ranking) -> Floats:
     assert criterion.score
     if criterion.linear_only and not outcome.yardstick.is_linear:
         return np.full(len(fits.rank), np.nan)
     return without_dust(criterion.score(fits, outcome.yardstick))
 
 
-def _measures(outcome: Path | Ranking, models: Sequence[Any]) -> dict[str, Floats]:
-    deviance, rank, costs = (np.array([m[field] for m in models], float) for field in (1, 2, 3))
+def _measures(outcome: Path | Ranking, models: Sequence[Candidate]) -> dict[str, Floats]:
+    deviance, rank, costs = np.reshape([(m.deviance, m.rank, m.cost) for m in models], (-1, 3)).T
     deviance, score = _scores(outcome, deviance, rank, costs)
     fits = Fits(deviance, rank)
     shares = (
         without_dust(r2(fits, outcome.yardstick)) if outcome.yardstick.is_linear else np.nan * rank
     )
     others = {
-        name: reported(CRITERIA[name], fits, outcome) for name in ("adjr2", "cp", "aic", "bic")
+        name: _reported(CRITERIA[name], fits, outcome) for name in ("adjr2", "cp", "aic", "bic")
     }
     return {"deviance": deviance, "score": score, "r2": shares, **others}

@@ -14,8 +14,7 @@ from modeldsl.models.model import Model
 from modeldsl.models.summaries import require_inference
 from modeldsl.results import Notes
 from modeldsl.search.scorers import in_sample_scorer
-from modeldsl.stats.basis import Basis
-from modeldsl.stats.reduction import lengths_of, reduced
+from modeldsl.stats.basis import shares_outside
 from modeldsl.stats.significance import nested_test
 
 
@@ -79,8 +78,5 @@ def _is_nested(smaller: Model, larger: Model) -> bool:
     outer, inner = larger.sample.problem(), smaller.sample.problem()
     offsets = [0 if p.offset is None else p.offset for p in (inner, outer)]
     # Shifted columns are better conditioned, and if the smaller has an intercept it is tested too.
-    tested = [inner.x, np.broadcast_to(offsets[0] - offsets[1], len(inner))]
-    rows = reduced(np.column_stack([outer.x, *tested, np.zeros(len(outer))]))
-    basis = Basis(rows / np.maximum(lengths_of(rows), 1e-300))
-    basis.add(range(outer.scope.width))
-    return bool((lengths_of(basis.work[basis.rank :, outer.scope.width :]) < 1e-7).all())
+    tested = np.column_stack([inner.x, np.broadcast_to(offsets[0] - offsets[1], len(inner))])
+    return bool((shares_outside(outer.x, tested) < 1e-7).all())

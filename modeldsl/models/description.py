@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 
 from modeldsl.columns import Column, Floats, Positions
+from modeldsl.stats.arrays import (
+    grouped,
+)
 
 _NUMBER_FIGURES = ("n", "missing", "mean", "sd", "min", "q1", "median", "q3", "max")
 
@@ -33,9 +36,7 @@ def _groups(by: Column | None) -> Iterator[tuple[str | None, Positions | slice]]
     if by is None:
         yield None, slice(None)
         return
-    order = np.argsort(by.values, kind="stable")
-    parts = np.split(order, np.flatnonzero(np.diff(by.values[order])) + 1)
-    for positions in sorted(parts, key=lambda part: by.values[part[0]] < 0):
+    for positions in sorted(grouped(by.values), key=lambda part: by.values[part[0]] < 0):
         yield by.text_at(positions[0]), positions
 
 

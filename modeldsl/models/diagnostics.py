@@ -11,6 +11,9 @@ from scipy import special
 from modeldsl.columns import Floats
 from modeldsl.models.cautions import dispersion
 from modeldsl.models.model import Model
+from modeldsl.stats.arrays import (
+    lengths_of,
+)
 from modeldsl.stats.families import POISSON
 from modeldsl.stats.fitting import fit
 from modeldsl.stats.problem import Problem
@@ -114,7 +117,7 @@ def variance_inflation(model: Model) -> pd.DataFrame:
     assert found.root is not None
     columns = np.flatnonzero(found.estimated)[model.formula.intercept :]
     root = found.root[columns]
-    root = root / np.hypot.reduce(root, axis=1, initial=0.0)[:, None]
+    root = root / lengths_of(root.T)[:, None]
     triangle = triangle_of(root.T) if len(columns) else root
     inverse = inverse_of(triangle)
     rows = []

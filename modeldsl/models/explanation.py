@@ -23,10 +23,15 @@ from modeldsl.models.effects import difference, figure, level_of
 from modeldsl.models.joint_effects import joint_effect
 from modeldsl.models.model import Model
 from modeldsl.models.response import argument_name, as_call
+from modeldsl.stats.families import BINOMIAL
 from modeldsl.syntax.printing import written
 
 Sentence = tuple[str, str]  # its topic and its text
 _MOST_LEVELS = 8
+_NOT_CAUSES = (
+    "These are associations in this data, not causes: changing a predictor need not change the "
+    "response, since something outside the model may drive both."
+)
 _STEPS = {  # what to call a step in the argument, and how far that moves the function
     "log": ("Each 1% rise in {}", math.log(1.01)),
     "log1p": ("Each 1% rise in 1 + {}", math.log(1.01)),
@@ -65,22 +70,7 @@ class _Explainer:
 
     def sentences(self) -> Iterator[Sentence]:
         model = self.model
-        target = (
-            f"the chance that {model.response.event}"
-            if model.response.family.name == "binomial"
-            else model.response.name
-        )
-        sources = f"from {phrasing.listing(self.uses)}" if self.uses else "without any predictor"
-        weighted = (
-            f", weighted by {model.sample.weights_column}" if model.sample.weights_column else ""
-        )
-        yield (
-            "model",
-            (
-                f"{model.name} is a {model.family.kind} model that predicts {target} {sources}, "
-                f"fitted to {phrasing.count(len(self.rows), 'row')} of {model.data.name}{weighted}."
-            ),
-        )
+        yield "model", self._opening()
         joint: dict[str, None] = {}
         for term, block in zip(model.formula.terms, self.design.blocks):
             rows = self.table[block.start : block.stop]
@@ -91,23 +81,24 @@ class _Explainer:
             else:
                 joint |= dict.fromkeys(self.columns[term])
         yield from ((name, joint_effect(model, name, self.columns)) for name in joint)
-        for offset in model.formula.offsets:
-            yield (
-                "offset",
-                f"{written(offset)} is an offset: its coefficient is fixed at 1, not estimated.",
-            )
+        for offset in map(written, model.formula.offsets):
+            yield "offset", f"{offset} is an offset: its coefficient is fixed at 1, not estimated."
         if model.formula.intercept:
             yield "intercept", self._intercept()
         yield "fit", self._fit()
-        yield from self._search()
+        yield from (("search", text) for text in self._search())
         if self.uses:
-            yield (
-                "causation",
-                (
-                    "These are associations in this data, not causes: changing a predictor need "
-                    "not change the response, since something outside the model may drive both."
-                ),
-            )
+            yield "causation", _NOT_CAUSES
+
+    def _opening(self) -> str:
+        model, weights = self.model, self.model.sample.weights_column
+        target = ("the " if model.family is BINOMIAL else "") + model.response.target
+        sources = f"from {phrasing.listing(self.uses)}" if self.uses else "without any predictor"
+        return (
+            f"{model.name} is a {model.family.kind} model that predicts {target} {sources}, "
+            f"fitted to {phrasing.count(len(self.rows), 'row')} of {model.data.name}"
+            + (f", weighted by {weights}." if weights else ".")
+        )
 
     def _stands_alone(self, term: Term) -> bool:
         (factor, *others) = term.factors
@@ -255,34 +246,22 @@ class _Explainer:
             f"rows. Its predictions for them typically miss by {figure(row['rmse'])} (the RMSE)."
         )
 
-    def _search(self) -> Iterator[Sentence]:
+    def _search(self) -> Iterator[str]:
         model, account = self.model, self.model.account
         if not account:
             return
+        remarks = " ".join(account.remarks.values())
         if model.recipe.is_penalized:
             yield (
-                "search",
-                (
-                    f"{account.title} pulls every coefficient towards zero to predict better, so "
-                    "the sizes above are understated on purpose. "
-                    f"{' '.join(account.remarks.values())}"
-                ),
+                f"{account.title} pulls every coefficient towards zero to predict better, so the "
+                f"sizes above are understated on purpose. {remarks}"
             )
             return
         offered = phrasing.count(len(model.recipe.scope.formula.terms), "term")
         chose = model.formula.right_side if model.formula.terms else "none"
-        yield (
-            "search",
-            " ".join(
-                [f"{account.title} chose {chose} out of {offered}.", *account.remarks.values()]
-            ),
-        )
+        yield f"{account.title} chose {chose} out of {offered}. {remarks}".rstrip()
         if model.formula.terms:
             yield (
-                "search",
-                (
-                    "The same rows chose the terms and judged them, so the p-values are too "
-                    "small and the fit looks better than it is. `crossvalidate` and `stability` "
-                    "allow for that."
-                ),
+                "The same rows chose the terms and judged them, so the p-values are too small and "
+                "the fit looks better than it is. `crossvalidate` and `stability` allow for that."
             )

@@ -63,6 +63,11 @@ class Model:
         return self.response.family
 
     @property
+    def is_searched(self) -> bool:
+        """Whether `step` or `subsets` chose its terms."""
+        return self.account is not None and not self.recipe.is_penalized
+
+    @property
     def headline(self) -> str:
         """The formula, or for a penalized fit of many terms what was done to them."""
         if self.account and self.recipe.is_penalized and len(self.formula.terms) > 6:

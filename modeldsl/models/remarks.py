@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from modeldsl import phrasing
 from modeldsl.formula.terms import Formula
-from modeldsl.search.board import Entry
+from modeldsl.search.scorers import Candidate
 from modeldsl.search.stepwise import Path
 from modeldsl.search.subsets import Ranking
 from modeldsl.stats.criteria import CRITERIA, Fits, without_dust
@@ -31,7 +30,7 @@ def why_it_stopped(path: Path) -> str:
         "backward": "dropping a term",
         "both": "adding or dropping a term",
     }
-    if not search.each_size and path.stops[0].model.sum() > search.limit == path.model.sum():
+    if not search.each_size and path.stops[0].size > search.limit == path.model.sum():
         return f"Stopped at `max {search.most}`: terms were dropped to meet it, whatever they cost."
     if search.each_size:
         size = phrasing.count(path.model.sum(), "term")
@@ -57,15 +56,15 @@ def why_it_stopped(path: Path) -> str:
     }[path.ending]
 
 
-def neighbours(path: Path) -> list[Entry]:
+def neighbours(path: Path) -> list[Candidate]:
     """The best other models that the search scored."""
-    found = {stop.model.tobytes(): Entry(*stop) for stop in path.stops}
+    found = {stop.model.tobytes(): stop for stop in path.stops}
     for stop, (terms, fits, costs, _) in zip(path.stops, path.rounds):
         for place in np.argsort(costs)[: 2 * _RIVALS]:
             model = stop.model.copy()
             model[terms[place]] ^= True
             if fits.rank[place] != stop.rank and math.isfinite(costs[place]):
-                entry = Entry(model, fits.deviance[place], fits.rank[place], costs[place])
+                entry = Candidate(model, fits.deviance[place], fits.rank[place], costs[place])
                 found[model.tobytes()] = entry
     del found[path.model.tobytes()]
     allowed = [entry for entry in found.values() if entry.size <= path.search.limit]
@@ -73,30 +72,16 @@ def neighbours(path: Path) -> list[Entry]:
 
 
 def near_ties(
-    outcome: Path | Ranking, best: Any, others: Sequence[Entry], scope: Formula
+    outcome: Path | Ranking, best: Candidate, others: Sequence[Candidate], scope: Formula
 ) -> dict[str, str]:
     if not others or best.deviance <= outcome.scorer.in_sample.perfect:
         return {}
     criterion, label = outcome.search.criterion, score_label(outcome)
 
-    def describe(entry: Any) -> str:
-        if not entry.model.any():
-            return "the model with no predictors"
-        if max(entry.model.sum(), best.model.sum()) <= 4:
-            shared_first = (entry.model & best.model, entry.model & ~best.model)
-            return " + ".join(str(t) for m in shared_first for t in scope.with_terms(m).terms)
-        if entry is best:
-            return "the chosen model"
-        gained, lost = (
-            scope.with_terms(m).terms
-            for m in (entry.model & ~best.model, best.model & ~entry.model)
-        )
-        changes = [f"with {phrasing.listing(gained)}"] if gained else []
-        if lost:
-            changes.append(f"without {phrasing.listing(lost)}")
-        return f"the same {' but '.join(changes)}"
+    def describe(entry: Candidate) -> str:
+        return _described(entry, best, scope)
 
-    def gap(entry: Entry) -> str:
+    def gap(entry: Candidate) -> str:
         difference = entry.cost - best.cost
         return phrasing.number(difference * (abs(difference) > criterion.tie(best.cost)), 2)
 
@@ -123,3 +108,24 @@ def near_ties(
         "ties": f"On {label}, {describe(best)} beat the runner-up, {describe(runner_up)}, "
         f"{'only narrowly' if is_narrow else 'clearly'}: {winner} against {loser}."
     }
+
+
+def _described(entry: Candidate, best: Candidate, scope: Formula) -> str:
+    """A small model by its terms, and a large one by how it differs from the best."""
+    shared, gained, lost = (
+        scope.with_terms(terms).terms
+        for terms in (
+            entry.model & best.model,
+            entry.model & ~best.model,
+            best.model & ~entry.model,
+        )
+    )
+    if not entry.size:
+        return "the model with no predictors"
+    if max(entry.size, best.size) <= 4:
+        return " + ".join(map(str, (*shared, *gained)))
+    if entry is best:
+        return "the chosen model"
+    changes = [f"with {phrasing.listing(gained)}"] if gained else []
+    changes += [f"without {phrasing.listing(lost)}"] if lost else []
+    return f"the same {' but '.join(changes)}"

@@ -11,6 +11,7 @@ import numpy as np
 
 from modeldsl import phrasing, progress
 from modeldsl.columns import Floats, Mask, Positions
+from modeldsl.data.steps import what_saw_every_row
 from modeldsl.errors import ScriptError
 from modeldsl.models.cautions import warn_unscored
 from modeldsl.models.model import Model
@@ -63,13 +64,8 @@ def crossvalidate(model: Model, folding: Folding, notes: Notes) -> HeldOutPredic
             problem, selection, None if fixed == selection else fixed, folds, scored
         )
     warn_unscored(scope, check_some(~np.isnan(found.honest)), notes)
-    if learnt := [
-        step for step in model.data.steps_behind(scope.formula.columns) if step.learnt_from_rows
-    ]:
-        notes.say(
-            f"{phrasing.listing((f'`{step}`' for step in learnt), 3)} saw the held-out rows too. "
-            "Transforms written inside the formula are learnt anew in each fold."
-        )
+    if leak := what_saw_every_row(model.data.steps_behind(scope.formula.columns)):
+        notes.say(f"{leak} Transforms written inside the formula are learnt anew in each fold.")
     return found
 
 

@@ -13,6 +13,10 @@ from modeldsl.columns import Floats
 from modeldsl.errors import ScriptError
 from modeldsl.models.building import fitted
 from modeldsl.models.model import Model
+from modeldsl.stats.arrays import (
+    lengths_of,
+    row_squares,
+)
 from modeldsl.stats.criteria import CRITERIA, Fits, r2, without_dust
 from modeldsl.stats.families import BINOMIAL
 from modeldsl.stats.reduction import reduced
@@ -70,7 +74,7 @@ def coefficients(model: Model, level: float = 0.95, robust: bool = False) -> pd.
     estimates, errors = fit.estimates, np.full(len(fit.estimated), np.nan)
     if fit.root is not None:
         root = _robust_root(model) if robust else fit.root * np.sqrt(fit.dispersion)
-        errors = np.hypot.reduce(fit.unshifted(root), axis=1, initial=0.0)
+        errors = lengths_of(fit.unshifted(root).T)
         estimates, errors = (np.where(fit.estimated, v, np.nan) for v in (estimates, errors))
     statistic = np.where(errors > 0, estimates / errors, np.nan)
     tail = (
@@ -105,7 +109,7 @@ def _robust_root(model: Model) -> Floats:
     if not fit.rank:
         return fit.root
     along = (model.sample.matrix() - fit.shift[:-1]) @ fit.root
-    leverage = model.working_weights * np.einsum("ij,ij->i", along, along)
+    leverage = model.working_weights * row_squares(along)
     if (alone := leverage > 1 - 1e-9).any():
         raise ScriptError(
             f"Robust errors are undefined: row {model.sample.rows.rows[alone.argmax()]} is fitted "

@@ -17,9 +17,6 @@ from modeldsl.render.writing import write
 from modeldsl.results import Block, Code, Facts, Heading, Paragraph, Picture, Result, Table
 
 PLAIN_WIDTH = 80
-_GAP = "  "
-_NARROWEST_TEXT = 24
-_MOST_PARTS = 16
 
 
 class Terminal:
@@ -110,76 +107,14 @@ class Terminal:
         yield line
 
     def _table(self, table: Table) -> Iterator[Text]:
-        from modeldsl.render.cells import rows_left_out, text_columns
+        from modeldsl.render.cells import rows_left_out
+        from modeldsl.render.text_tables import table_lines
 
         if table.title:
             yield from self._wrapped(table.title, style="bold")
-        columns = text_columns(table)
-        widths = [max(map(cell_len, [column.heading, *column.cells])) for column in columns]
-        room = self._width - 2 * (table.marked is not None)
-        # Long text wraps first. If that is not enough, the table goes on below in further parts.
-        wordy = [place for place, column in enumerate(columns) if not column.is_numeric]
-        if wordy:
-            widest = max(wordy, key=widths.__getitem__)
-            spare = room - sum(widths) - len(_GAP) * (len(widths) - 1) + widths[widest]
-            wraps_well = any(" " in cell for cell in columns[widest].cells) and not table.is_data
-            if wraps_well and spare >= _NARROWEST_TEXT:
-                widths[widest] = min(widths[widest], spare)
-            else:
-                widths = [
-                    min(width, room // 2 - 1) if place in wordy else width
-                    for place, width in enumerate(widths)
-                ]
-        parts, used = [[0]], widths[0]
-        for place in range(1, len(columns)):
-            used += len(_GAP) + widths[place]
-            if used > room and len(parts[-1]) > 1:
-                parts.append([0])
-                used = widths[0] + len(_GAP) + widths[place]
-            parts[-1].append(place)
-        if len(parts) > 1 and len(parts[-1]) == 2 and len(parts[-2]) > 3:
-            parts[-1].insert(1, parts[-2].pop())  # no column is left on its own
-        has_headings = any(column.heading.strip() for column in columns)
-        for number, part in enumerate(parts[:_MOST_PARTS]):
-            yield from ([Text()] if number else [])
-            shape = [(widths[place], columns[place].is_numeric) for place in part]
-            margin = "  " if table.marked is not None else ""
-            if has_headings:
-                yield from self._row(
-                    [columns[place].heading for place in part], shape, margin, "cyan"
-                )
-            for row, cells in enumerate(zip(*(columns[place].cells for place in part))):
-                is_marked = row == table.marked
-                yield from self._row(
-                    cells,
-                    shape,
-                    "> " if is_marked else margin,
-                    ("bold green" if is_marked else ""),
-                )
-        if hidden := sum(len(part) - 1 for part in parts[_MOST_PARTS:]):
-            yield Text(f"… and {phrasing.count(hidden, 'more column')}.")
+        yield from table_lines(table, self._console, self._width)
         if more := rows_left_out(table):
             yield from self._wrapped(more)
-
-    def _row(
-        self, cells: Sequence[str], shape: Sequence[tuple[int, bool]], margin: str, style: str
-    ) -> Iterator[Text]:
-        stacks = [
-            [cell]
-            if cell_len(cell) <= width
-            else [
-                line.plain.rstrip()
-                for line in Text(cell).wrap(self._console, width, overflow="fold")
-            ]
-            for cell, (width, _) in zip(cells, shape)
-        ]
-        for depth in range(max(map(len, stacks))):
-            padded = []
-            for stack, (width, is_numeric) in zip(stacks, shape):
-                text = stack[depth] if depth < len(stack) else ""
-                padding = " " * (width - cell_len(text))
-                padded.append(padding + text if is_numeric else text + padding)
-            yield Text((margin if not depth else " " * len(margin)) + _GAP.join(padded), style)
 
     def show_error(self, error: ScriptError, source: str = "") -> None:
         lines = self._wrapped(error.message, Text("error: ", "bold red"))

@@ -5,22 +5,25 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from modeldsl import phrasing
 from modeldsl.columns import Column
 from modeldsl.commands.helping import catalogue
+from modeldsl.commands.registry import Help
 from modeldsl.commands.workspace import Workspace
 from modeldsl.data.files.loading import locate
 from modeldsl.data.names import folded
+from modeldsl.models.model import Model
 from modeldsl.repl.clause_summaries import CLAUSES
-from modeldsl.stats.criteria import CRITERIA
 from modeldsl.stats.metrics import METRICS
 from modeldsl.syntax.parser import Opening, opening
 from modeldsl.syntax.printing import written_name, written_text
 
 _MOST = 200
+_MAKERS = ("fit", "step", "subsets", "lasso", "ridge", "elasticnet")
+_FOLLOWERS = {"folds": ["loo"], "from": ["full"]}  # the grammar takes these for columns
 _WORD = re.compile(r"(?:`[^`]*|[\w.]*)$")
 _BARE = re.compile(r"""[^\s,;#()"'=]*$""")
 _OPEN_QUOTE = re.compile(r"""(?:[^"'`#]|"[^"]*"|'[^']*'|`[^`]*`)*+(["'].*)""")
@@ -40,19 +43,22 @@ def suggestions(text: str, workspace: Workspace) -> list[Suggestion]:
     if not quote and "#" in re.sub(r"""("[^"]*"|'[^']*'|`[^`]*`?)""", "", line):
         return []
     found: list[Suggestion] = []
-    bare = quote[1] if quote else _BARE.search(line[-500:])[0]  # type: ignore[index]
+    bare = quote[1] if quote else _ending(_BARE, line)
     place = opening(text[: len(text) - len(bare)])
     found += _matching(bare, _values(place, bare, workspace))
     is_inside_a_value = (
         bool(bare) and not _WORD.fullmatch(bare) and place.roles & {"PATH", "DATA", "VALUE"}
     )
     if not quote and not is_inside_a_value:
-        word = _WORD.search(line[-500:] if line.count("`") % 2 else line[-500:].rpartition("`")[2])[
-            0
-        ]  # type: ignore[index]
+        word = _ending(_WORD, line if line.count("`") % 2 else line.rpartition("`")[2])
         place = place if word == bare else opening(text[: len(text) - len(word)])
         found += _matching(word, _words(place, workspace))
     return list(dict.fromkeys(found))
+
+
+def _ending(pattern: re.Pattern[str], line: str) -> str:
+    found = pattern.search(line[-500:])
+    return found[0] if found else ""
 
 
 def _matching(typed: str, options: Iterable[Option]) -> Iterator[Suggestion]:
@@ -67,70 +73,57 @@ def _matching(typed: str, options: Iterable[Option]) -> Iterator[Suggestion]:
 
 
 def _words(place: Opening, workspace: Workspace) -> Iterator[Option]:
-    roles, topics = place.roles, catalogue()
-    statement = place.before[0][1].lower() if place.before else ""
-    data, model = workspace.current_data, workspace.current_model
-    if statement == "predict" and model:
-        model = workspace.models.get(place.before[1][1], model) if place.before[1:] else model
-        data = model.data
+    topics = catalogue()
+    yield from _names(place, workspace)
+    yield from _choices(place, workspace, topics)
+    for word in [*place.keywords, *_FOLLOWERS.get(place.words[-1] if place.words else "", [])]:
+        if place.words:
+            yield word, word, CLAUSES.get(f"{place.words[0]} {word}") or CLAUSES.get(word, "")
+        else:
+            yield word, word, topics["statements"][word].summary
+    if "DOT" in place.roles:
+        yield from ((name, f"{name}(", f.summary) for name, f in topics["functions"].items())
+
+
+def _model_meant(place: Opening, workspace: Workspace) -> Model | None:
+    named = (workspace.models.get(text) for _, text in place.before[1:])
+    return next(filter(None, named), workspace.current_model)
+
+
+def _names(place: Opening, workspace: Workspace) -> Iterator[Option]:
+    """The user's own columns, models and data sets."""
+    roles, model = place.roles, _model_meant(place, workspace)
+    statement = place.words[0] if place.words else ""
+    data = model.data if statement == "predict" and model else workspace.current_data
+    about: list[tuple[str, str]] = []
     if "COLUMN" in roles and data:
-        yield from (
-            (name, written_name(name), column.kind) for name, column in data.columns.items()
-        )
-    starts_formula = "DOT" in roles and statement in (
-        "fit",
-        "step",
-        "subsets",
-        "lasso",
-        "ridge",
-        "elasticnet",
-    )
-    if roles & {"MODEL", "MODEL_OR_METRIC", "DATA_OR_MODEL"} or (
-        starts_formula and len(place.before) < 3
-    ):
-        yield from (
-            (name, written_name(name), str(m.formula)) for name, m in workspace.models.items()
-        )
+        about += [(name, column.kind) for name, column in data.columns.items()]
+    starts_formula = "DOT" in roles and statement in _MAKERS and len(place.before) < 3
+    if starts_formula or roles & {"MODEL", "MODEL_OR_METRIC", "DATA_OR_MODEL"}:
+        about += [(name, str(each.formula)) for name, each in workspace.models.items()]
     if roles & {"DATA", "DATA_OR_MODEL"}:
-        yield from (
-            (name, written_name(name), phrasing.count(len(d), "row"))
-            for name, d in workspace.datasets.items()
-        )
-    if "MODEL_OR_METRIC" in roles:
-        named = (workspace.models.get(text) for _, text in place.before)
-        model = next(filter(None, named), model)
-        yield from (
-            (n, n, m.summary)
-            for n, m in METRICS.items()
-            if not model or model.family.name in m.families
-        )
-    if "CRITERION" in roles:
-        yield from ((name, name, criterion.summary) for name, criterion in CRITERIA.items())
-    if "TABLE" in roles:
-        tables = dict.fromkeys(
-            workspace.last.tables if workspace.last else (), "a table of the last result"
-        )
-        tables |= {"data": "the current data", "script": "the statements so far"}
-        yield from ((name, name, about) for name, about in tables.items())
-    if "EXAMPLE" in roles:
-        yield from ((name, name, entry.summary) for name, entry in topics["examples"].items())
-    if "TOPIC" in roles:
-        yield from ((kind, kind, "a list") for kind in topics)
-        yield from (
-            (name, name, e.summary) for entries in topics.values() for name, e in entries.items()
-        )
-    last = place.before[-1][1].lower() if place.before else ""
-    for word in [*place.keywords, *{"folds": ["loo"], "from": ["full"]}.get(last, [])]:
-        about = (
-            CLAUSES.get(f"{statement} {word}") or CLAUSES.get(word, "")
-            if statement
-            else topics["statements"][word].summary
-        )
-        yield word, word, about
-    if "DOT" in roles:
-        yield from (
-            (name, f"{name}(", entry.summary) for name, entry in topics["functions"].items()
-        )
+        about += [(name, phrasing.count(len(d), "row")) for name, d in workspace.datasets.items()]
+    return ((name, written_name(name), line) for name, line in about)
+
+
+def _choices(
+    place: Opening, workspace: Workspace, topics: Mapping[str, Mapping[str, Help]]
+) -> Iterator[Option]:
+    """The language's own metrics, criteria, examples, tables and topics."""
+    model, last = _model_meant(place, workspace), workspace.last
+    lines = {kind: {n: each.summary for n, each in of.items()} for kind, of in topics.items()}
+    fitting = [n for n, m in METRICS.items() if not model or model.family.name in m.families]
+    tables = dict.fromkeys(last.tables if last else (), "a table of the last result")
+    by_role = {
+        "MODEL_OR_METRIC": [{name: lines["metrics"][name] for name in fitting}],
+        "CRITERION": [lines["criteria"]],
+        "TABLE": [tables | {"data": "the current data", "script": "the statements so far"}],
+        "EXAMPLE": [lines["examples"]],
+        "TOPIC": [dict.fromkeys(topics, "a list"), *lines.values()],
+    }
+    for role, groups in by_role.items():
+        if role in place.roles:
+            yield from ((name, name, line) for group in groups for name, line in group.items())
 
 
 def _values(place: Opening, typed: str, workspace: Workspace) -> Iterator[Option]:
@@ -138,7 +131,7 @@ def _values(place: Opening, typed: str, workspace: Workspace) -> Iterator[Option
     if place.roles & {"PATH", "DATA"}:
         yield from _paths(typed.lstrip("\"'"), is_quoted, workspace)
         return
-    words = [text.lower() for _, text in place.before]
+    words = place.words
     if words[-1:] == ["with"]:
         yield from ((name, name, "of the column") for name in ("mean", "median"))
     compares = "DOT" in place.roles and (

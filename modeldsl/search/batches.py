@@ -17,6 +17,10 @@ from numpy.typing import NDArray
 from modeldsl.columns import Floats, Mask, Positions
 from modeldsl.search import bound
 from modeldsl.search.board import Board
+from modeldsl.stats.arrays import (
+    apply_each,
+    diagonals_of,
+)
 from modeldsl.stats.basis import Basis
 from modeldsl.stats.problem import Problem
 from modeldsl.stats.reduction import triangle_of
@@ -103,7 +107,7 @@ class Batch:
         settled = must_keep | must_drop
         is_whole = settled.sum(axis=1) == 0
         if (fresh := self.is_new & is_whole).any():
-            explained = np.einsum("mi,mi->m", bound.apply(self.gram, self.slopes), self.slopes)
+            explained = np.einsum("mi,mi->m", apply_each(self.gram, self.slopes), self.slopes)
             board.offer(
                 self.inside[fresh], (self.rss + explained)[fresh] * _SLACK, self.rank[fresh]
             )
@@ -165,7 +169,7 @@ class Batch:
             self.price = np.nan_to_num(rising[nodes, middle], posinf=0)
 
         # Branch on the column that carries most of the relaxed fit.
-        weight = (self.slopes + self.guess) ** 2 * bound.diagonal(self.gram) + 1e-6 * costs
+        weight = (self.slopes + self.guess) ** 2 * diagonals_of(self.gram) + 1e-6 * costs
         column = np.where(np.isfinite(costs), weight, -1).argmax(axis=1)
         alone = self.slopes[nodes, column] ** 2 / self.inverse[nodes, column, column]
         without = has_room(floors[:, :-1] + costs[nodes, column, None], self.rss + alone, 1)

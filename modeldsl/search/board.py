@@ -5,29 +5,17 @@ from __future__ import annotations
 import functools
 import time
 from collections import defaultdict
-from typing import NamedTuple
 
 import numpy as np
 
 from modeldsl.columns import Floats, Mask, Positions
 from modeldsl.errors import ScriptError
-from modeldsl.search.scorers import Scorer
+from modeldsl.search.scorers import Candidate, Scorer
 from modeldsl.stats.criteria import Criterion, Fits, Yardstick
 
 
-class Entry(NamedTuple):
-    model: Mask
-    deviance: float
-    rank: int
-    cost: float
-
-    @property
-    def size(self) -> int:
-        return int(self.model.sum())
-
-
 class OutOfTime(ScriptError):
-    def __init__(self, seconds: float, best: Entry) -> None:
+    def __init__(self, seconds: float, best: Candidate) -> None:
         super().__init__(f"The search had not proved its answer within {seconds:g} seconds.")
         self.best = best
 
@@ -48,12 +36,12 @@ class Board:
         self.problem, self.scope = scorer.problem, scorer.problem.scope
         self.kept, self.most, self.top = scorer.model.copy(), most, top
         self._seconds, self._began = seconds, time.monotonic()
-        self._leagues: dict[int, list[Entry]] = defaultdict(list)
+        self._leagues: dict[int, list[Candidate]] = defaultdict(list)
         self._judged: set[bytes] = set()
         # For each size, the cost above which a model is of no interest.
         self.limits = np.where(np.arange(len(self.scope) + 1) <= most, np.inf, -np.inf)
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[Candidate]:
         """Best first."""
         return self._ordered([entry for league in self._leagues.values() for entry in league])
 
@@ -103,7 +91,7 @@ class Board:
         self._judged.add(model.tobytes())
         self.scorer.reset(model)
         fits = self.scorer.current()
-        entry = Entry(model, fits.deviance, fits.rank, float(self.costs(fits)))
+        entry = Candidate(model, fits.deviance, fits.rank, float(self.costs(fits)))
         if not entry.cost <= self.limits[entry.size] or self._has_idle_term(entry):
             return
         key = -1 if self.top else entry.size
@@ -116,7 +104,7 @@ class Board:
             sizes = slice(self.most + 1) if self.top else entry.size
             self.limits[sizes] = league[-1].cost + 2 * self.criterion.tie(league[-1].cost)
 
-    def _has_idle_term(self, entry: Entry) -> bool:
+    def _has_idle_term(self, entry: Candidate) -> bool:
         """Whether some term could go and leave the very same fit."""
         scorer = self.scorer.in_sample
         is_perfect = entry.deviance <= scorer.perfect
@@ -126,7 +114,7 @@ class Board:
         without = scorer.trials(spare)
         return bool(((without.rank == entry.rank) | (without.deviance <= scorer.perfect)).any())
 
-    def _is_same_fit(self, one: Entry, other: Entry) -> bool:
+    def _is_same_fit(self, one: Candidate, other: Candidate) -> bool:
         if (
             one.rank != other.rank
             or abs(one.deviance - other.deviance) > 1e-6 * one.deviance + 1e-300
@@ -134,8 +122,8 @@ class Board:
             return False
         return self.problem.basis(one.model | other.model).rank == one.rank
 
-    def _ordered(self, entries: list[Entry]) -> list[Entry]:
-        def order(one: Entry, other: Entry) -> float:
+    def _ordered(self, entries: list[Candidate]) -> list[Candidate]:
+        def order(one: Candidate, other: Candidate) -> float:
             if abs(one.cost - other.cost) > self.criterion.tie(one.cost):
                 return one.cost - other.cost
             # Ties go to fewer terms, and then to the terms written first.

@@ -19,17 +19,14 @@ from collections.abc import Callable
 import numpy as np
 
 from modeldsl.columns import Floats
+from modeldsl.stats.arrays import (
+    apply_each,
+    diagonals_of,
+    row_squares,
+)
 
 _GRADIENT_STEPS = 8
 _MIXING_STEPS = 6
-
-
-def apply(matrices: Floats, vectors: Floats) -> Floats:
-    return (matrices @ vectors[:, :, None])[:, :, 0]
-
-
-def diagonal(matrices: Floats) -> Floats:
-    return np.einsum("mii->mi", matrices)
 
 
 def tight_cover(inverse: Floats, relaxed: Floats, price: Floats) -> Floats:
@@ -38,15 +35,15 @@ def tight_cover(inverse: Floats, relaxed: Floats, price: Floats) -> Floats:
     The cover of least weighted trace is the dual of a max-cut relaxation, and a few rounds of
     power iteration give its shape. Scaling by the largest eigenvalue then makes any shape valid.
     """
-    variances = diagonal(inverse)
+    variances = diagonals_of(inverse)
     use = relaxed**2 / variances / (price[:, None] + 1e-300)
     scale = np.sqrt(np.clip(use + 0.03, 0, 0.5) / variances)
     weighted = inverse * scale[:, :, None] * scale[:, None, :]
     directions = weighted @ np.random.default_rng(0).normal(size=(inverse.shape[1], 8))
     for _ in range(_MIXING_STEPS):
-        shape = np.sqrt(np.einsum("mij,mij->mi", directions, directions))
+        shape = np.sqrt(row_squares(directions))
         directions = weighted @ (directions / shape[:, :, None])
-    shape = np.sqrt(np.einsum("mij,mij->mi", directions, directions))
+    shape = np.sqrt(row_squares(directions))
     root = np.sqrt(shape)
     largest = np.linalg.eigvalsh(weighted / root[:, :, None] / root[:, None, :])[:, -1:]
     return (1 + 1e-9) * largest * shape / scale**2
@@ -62,13 +59,13 @@ def improved_guess(
 ) -> Floats:
     """Move e towards the relaxation's minimum, at `price` in RSS for each column kept."""
     delta, root = 1 / cover, 1 / np.sqrt(cover)
-    stiffness = np.maximum(apply(np.abs(gram), 1 / root) * root - delta, 1e-3 * delta)
+    stiffness = np.maximum(apply_each(np.abs(gram), 1 / root) * root - delta, 1e-3 * delta)
     threshold = np.sqrt(price)[:, None] * delta / stiffness
     shrink = stiffness / (stiffness + delta)
     ahead = guess
     for step in range(_GRADIENT_STEPS):
         target = slopes + ahead
-        target -= (apply(gram, ahead) - delta * target) / stiffness
+        target -= (apply_each(gram, ahead) - delta * target) / stiffness
         size = np.sqrt(term_mean(target * target * delta)) + 1e-300
         moved = target * np.clip(1 - threshold / size, 0, shrink) - slopes
         ahead, guess = moved + (step + 1) / (step + 3) * (moved - guess), moved
@@ -77,6 +74,6 @@ def improved_guess(
 
 def costs(gram: Floats, slopes: Floats, cover: Floats, guess: Floats) -> tuple[Floats, Floats]:
     """The rise in RSS that applies to every set, and each column's addition to it."""
-    tangent = apply(gram, guess) - guess / cover
+    tangent = apply_each(gram, guess) - guess / cover
     base = -np.einsum("mi,mi->m", tangent, guess + tangent * cover)
     return base, np.square(slopes - tangent * cover) / cover

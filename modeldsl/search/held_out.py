@@ -9,6 +9,9 @@ import numpy as np
 
 from modeldsl.columns import Floats, Mask, Positions
 from modeldsl.search.scorers import InSample, LinearScorer, Scorer, in_sample_scorer
+from modeldsl.stats.arrays import (
+    row_squares,
+)
 from modeldsl.stats.criteria import Fits
 from modeldsl.stats.folds import check_some, each_fold, predictable
 from modeldsl.stats.problem import Problem, applied
@@ -51,7 +54,7 @@ class LeaveOneOut(HeldOut):
             rooted *= np.sqrt(problem.weights)[:, None]
         if problem.scope.width < len(problem):
             full = problem.basis(problem.scope.everything())
-            scored &= _squares(rooted[:, full.kept] @ full.inverse) < 1 - _NO_LEEWAY
+            scored &= row_squares(rooted[:, full.kept] @ full.inverse) < 1 - _NO_LEEWAY
         super().__init__(LinearScorer(problem, model, with_coefficients=True), scored)
         self._x, self._y = rooted[scored, :-1], rooted[scored, -1]
 
@@ -62,11 +65,11 @@ class LeaveOneOut(HeldOut):
         self.whole.move(term)
 
     def _leverage(self) -> Floats:
-        return _squares(self._x[:, self.whole.basis.kept] @ self.whole.basis.inverse)
+        return row_squares(self._x[:, self.whole.basis.kept] @ self.whole.basis.inverse)
 
     def _error(self, fitted: Floats, leverage: Floats) -> Floats:
         leeway = np.where(leverage < 1 - _NO_LEEWAY, 1 - leverage, np.nan)
-        press = _squares((self._y - fitted) / leeway)
+        press = row_squares((self._y - fitted) / leeway)
         return np.maximum(press, self.whole.perfect) / self.total_weight
 
     def current(self) -> Fits:
@@ -81,7 +84,7 @@ class LeaveOneOut(HeldOut):
         for places, edit in edits:
             assert edit.directions is not None
             if isinstance(places, int):
-                changes[places] = _squares(self._x @ edit.directions[:, : abs(edit.df)])
+                changes[places] = row_squares(self._x @ edit.directions[:, : abs(edit.df)])
             else:
                 changes[places] = np.square(applied(edit.directions.T, self._x))
         fitted = applied(fits.coefficients * self.problem.norms[:-1], self._x)
@@ -158,10 +161,6 @@ class CrossValidated(HeldOut):
                     total[which] += test.deviance(coefficients / scorer.problem.norms[:-1])
         errors = total / self.total_weight * (1 - 1e-7)
         return floors._replace(held_out=np.maximum(errors, floors.held_out))
-
-
-def _squares(values: Floats) -> Floats:
-    return np.einsum("...i,...i->...", values, values)
 
 
 def _sound_gram(problem: Problem) -> Floats | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,19 @@ from modeldsl.stats.problem import Problem
 Edits = list[tuple[Positions | slice | int, Edit]]
 
 _TOGETHER = 32  # candidates that share a Hessian
+
+
+class Candidate(NamedTuple):
+    """A scored model. Costs are scores on which lower wins; by p, they are log p-values."""
+
+    model: Mask
+    deviance: float
+    rank: int
+    cost: float
+
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.model))
 
 
 class Scorer(ABC):

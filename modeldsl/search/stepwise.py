@@ -12,22 +12,13 @@ import numpy as np
 from modeldsl import progress
 from modeldsl.columns import Floats, Mask, Positions
 from modeldsl.errors import ScriptError
-from modeldsl.search.scorers import Scorer
+from modeldsl.search.scorers import Candidate, Scorer
 from modeldsl.search.selection import Choice, Search, no_room
 from modeldsl.stats.criteria import Fits, Yardstick
 from modeldsl.stats.problem import Problem
 from modeldsl.stats.significance import nested_test
 
 Ending = Literal["no better", "no moves", "max", "perfect", "cycle"]
-
-
-class Stop(NamedTuple):
-    """A model on the path. Costs are scores on which lower wins; by p, they are log p-values."""
-
-    model: Mask
-    deviance: float
-    rank: int
-    cost: float
 
 
 class Round(NamedTuple):
@@ -44,23 +35,23 @@ class Path(Choice):
     search: Stepwise
     scorer: Scorer
     yardstick: Yardstick
-    stops: list[Stop]
+    stops: list[Candidate]
     rounds: list[Round]
     chosen: int
     ending: Ending
 
     @property
     def by_size(self) -> Mapping[int, Mask]:
-        sized = {int(stop.model.sum()): stop.model for stop in self.stops if self.search.each_size}
+        sized = {stop.size: stop.model for stop in self.stops if self.search.each_size}
         return {size: sized[size] for size in sorted(sized) if size <= self.search.limit}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stepwise(Search):
     direction: str
-    start: tuple[int, ...] = ()
-    enter: float = 0.05
-    remove: float = 0.10
+    start: tuple[int, ...]
+    enter: float
+    remove: float
 
     @property
     def limit(self) -> float:
@@ -76,7 +67,7 @@ class Stepwise(Search):
         ending: Ending | None = None
         while not ending:
             here = stops[-1]
-            size = int(np.count_nonzero(here.model))
+            size = here.size
             progress.report(f"step {len(stops)}")
             terms = self._open_moves(scope.movable(here.model) & free, here, size, perfect)
             if not len(terms):
@@ -95,13 +86,15 @@ class Stepwise(Search):
                 else:
                     visited.add(model.tobytes())
                     scorer.move(terms[taken])
-                    stops.append(Stop(model, fits.deviance[taken], fits.rank[taken], costs[taken]))
+                    stops.append(
+                        Candidate(model, fits.deviance[taken], fits.rank[taken], costs[taken])
+                    )
             rounds.append(Round(terms, fits._replace(coefficients=None), costs, taken))
         chosen = self._best_stop(stops) if self.each_size else len(stops) - 1
         ending = "perfect" if stops[-1].deviance <= perfect else ending
         return Path(stops[chosen].model, self, scorer, yardstick, stops, rounds, chosen, ending)
 
-    def _first_stop(self, scorer: Scorer, yardstick: Yardstick) -> Stop:
+    def _first_stop(self, scorer: Scorer, yardstick: Yardstick) -> Candidate:
         fits = scorer.current()
         if fits.rank >= yardstick.n:
             raise no_room(scorer.problem, "Starting from there")
@@ -117,16 +110,16 @@ class Stepwise(Search):
                 f"{fits.rank:,} coefficients on {yardstick.n:,} rows.",
                 "Start from a smaller model, as `step forward` does, or use another criterion.",
             )
-        return Stop(scorer.model.copy(), fits.deviance, fits.rank, cost)
+        return Candidate(scorer.model.copy(), fits.deviance, fits.rank, cost)
 
-    def _open_moves(self, movable: Mask, here: Stop, size: int, perfect: float) -> Positions:
+    def _open_moves(self, movable: Mask, here: Candidate, size: int, perfect: float) -> Positions:
         may_add = self.direction != "backward" and size < self.limit and here.deviance > perfect
         may_drop = self.direction != "forward" or size > self.limit
         if may_add != may_drop:
             movable &= here.model != may_add
         return (movable if may_add or may_drop else movable[:0]).nonzero()[0]
 
-    def _costs(self, fits: Fits, here: Stop, yardstick: Yardstick) -> Floats:
+    def _costs(self, fits: Fits, here: Candidate, yardstick: Yardstick) -> Floats:
         if self.criterion.score:
             costs = self.criterion.costs(fits, yardstick)
         else:
@@ -137,7 +130,13 @@ class Stepwise(Search):
         return np.where(fits.rank < yardstick.n, costs, np.nan)
 
     def _best_move(
-        self, terms: Positions, fits: Fits, costs: Floats, here: Stop, too_big: bool, perfect: float
+        self,
+        terms: Positions,
+        fits: Fits,
+        costs: Floats,
+        here: Candidate,
+        too_big: bool,
+        perfect: float,
     ) -> int | None:
         idle = fits.rank == here.rank
         if idle.any():
@@ -161,7 +160,7 @@ class Stepwise(Search):
         tied = lowest + self.criterion.tie(lowest)
         return int((costs <= tied).argmax()) if tied < must_beat else None
 
-    def _best_stop(self, stops: list[Stop]) -> int:
-        smallest_first = sorted(range(len(stops)), key=lambda place: stops[place].model.sum())
-        allowed = [place for place in smallest_first if stops[place].model.sum() <= self.limit]
+    def _best_stop(self, stops: list[Candidate]) -> int:
+        smallest_first = sorted(range(len(stops)), key=lambda place: stops[place].size)
+        allowed = [place for place in smallest_first if stops[place].size <= self.limit]
         return allowed[self._lowest(np.array([stops[i].cost for i in allowed]), math.inf) or 0]

@@ -20,9 +20,9 @@ from modeldsl import progress
 from modeldsl.columns import Mask, Positions
 from modeldsl.errors import ScriptError
 from modeldsl.search.batches import Batch
-from modeldsl.search.board import Board, Entry
+from modeldsl.search.board import Board
 from modeldsl.search.pool import Pool
-from modeldsl.search.scorers import Scorer
+from modeldsl.search.scorers import Candidate, Scorer
 from modeldsl.search.selection import Choice, Search
 from modeldsl.search.wandering import wander
 from modeldsl.stats.basis import Basis
@@ -38,7 +38,7 @@ class Ranking(Choice):
     search: Subsets
     scorer: Scorer
     yardstick: Yardstick
-    entries: list[Entry]  # best first
+    entries: list[Candidate]  # best first
 
     @property
     def by_size(self) -> Mapping[int, Mask]:
@@ -48,8 +48,8 @@ class Ranking(Choice):
 
 @dataclass(frozen=True, kw_only=True)
 class Subsets(Search):
-    top: int = 10
-    seconds: float = 60
+    top: int
+    seconds: float
 
     def choose(self, problem: Problem) -> Ranking:
         kept = problem.scope.mask(self.keep)

@@ -15,7 +15,12 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from modeldsl.columns import Floats, Mask, Positions
-from modeldsl.stats.reduction import inverse_of
+from modeldsl.stats.arrays import (
+    lengths_of,
+    row_squares,
+    scattered,
+)
+from modeldsl.stats.reduction import inverse_of, reduced
 
 # A column with less than this share of its norm left is determined by the others.
 TOLERANCE = 1e-10
@@ -69,9 +74,7 @@ class Basis:
         return self._spread(self.inverse @ self.work[: self.rank, -1])
 
     def _spread(self, on_kept: Floats) -> Floats:
-        on_all = np.zeros((self.work.shape[1] - 1, *on_kept.shape[1:]))
-        on_all[self.kept] = on_kept
-        return on_all
+        return scattered(on_kept, self.kept, self.work.shape[1] - 1)
 
     def add(self, columns: Iterable[int]) -> None:
         """Take columns in order, passing over each that those before it determine."""
@@ -173,7 +176,7 @@ class Basis:
     def leaving(self, columns: Positions, detail: bool = False) -> Edit:
         """The effect of dropping each column alone."""
         duals = self._duals(columns)
-        duals /= np.sqrt(np.einsum("ij,ij->i", duals, duals))[:, None]
+        duals /= np.sqrt(row_squares(duals))[:, None]
         distances = -duals @ self.work[: self.rank, -1]
         directions = self._spread(self.inverse @ duals.T) if detail else None
         return Edit(self.rss + distances * distances, -1, directions, distances)
@@ -183,3 +186,11 @@ class Basis:
         distances = -self.work[: self.rank, -1] @ lost
         directions = self._spread(self.inverse @ lost) if detail else None
         return Edit(self.rss + distances @ distances, -len(columns), directions, distances)
+
+
+def shares_outside(spanning: Floats, others: Floats) -> Floats:
+    """The share of each other column's norm that the spanning columns cannot account for."""
+    rows = reduced(np.column_stack([spanning, others]))
+    basis = Basis(rows / np.maximum(lengths_of(rows), 1e-300))
+    basis.add(range(spanning.shape[1]))
+    return lengths_of(basis.work[basis.rank :, spanning.shape[1] :])

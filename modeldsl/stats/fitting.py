@@ -13,11 +13,16 @@ from typing import Any
 import numpy as np
 
 from modeldsl.columns import Floats, Mask
+from modeldsl.stats.arrays import (
+    lengths_of,
+    row_squares,
+    scattered,
+)
 from modeldsl.stats.basis import Basis
 from modeldsl.stats.families import Family
 from modeldsl.stats.newton import Likelihood
 from modeldsl.stats.problem import Problem
-from modeldsl.stats.reduction import inverse_of, lengths_of, reduced
+from modeldsl.stats.reduction import inverse_of, reduced
 from modeldsl.stats.threads import threads_for
 
 
@@ -67,8 +72,7 @@ class Fit:
     def spread(self, design: Floats) -> Floats:
         """The variance of each row's linear predictor, per unit of dispersion."""
         assert self.root is not None
-        along = (design - self.shift[:-1]) @ self.root
-        return np.einsum("ij,ij->i", along, along)
+        return row_squares((design - self.shift[:-1]) @ self.root)
 
 
 def fit(problem: Problem) -> Fit:
@@ -81,9 +85,7 @@ def fit(problem: Problem) -> Fit:
 
 
 def _spread(values: Floats, estimated: Mask) -> Floats:
-    spread = np.zeros((len(estimated), *values.shape[1:]))
-    spread[estimated] = values
-    return spread
+    return scattered(values, estimated, len(estimated))
 
 
 def _least_squares(problem: Problem, basis: Basis, estimated: Mask) -> Fit:

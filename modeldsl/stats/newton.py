@@ -9,6 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modeldsl.columns import Floats, Positions
+from modeldsl.stats.arrays import (
+    apply_each,
+    diagonals_of,
+)
 from modeldsl.stats.families import Family
 from modeldsl.stats.problem import Problem
 from modeldsl.stats.reduction import inverse_of, reduced
@@ -130,10 +134,10 @@ class Likelihood:
             row[: len(model)] = model
         hessian = np.pad(self.hessian(near), (0, 1))
         own = hessian[places[:, :, None], places[:, None, :]]
-        diagonals = np.einsum("mii->mi", own)
+        diagonals = diagonals_of(own)
         diagonals += 1e-13 * diagonals + (diagonals == 0)
         inverses = np.linalg.inv(own)
-        sound = (np.abs(np.einsum("mii->mi", inverses)) * diagonals).max(axis=1) < 1e8
+        sound = (np.abs(diagonals_of(inverses)) * diagonals).max(axis=1) < 1e8
 
         def spread(values: Floats, which: Positions) -> Floats:
             full = np.zeros((len(which), width + 1))
@@ -145,13 +149,13 @@ class Likelihood:
             return np.take_along_axis(full, places[which], axis=1)
 
         target = np.append(hessian[:width, :width] @ near + self.gradient(near), 0)
-        starts = _apply(inverses, target[places])
+        starts = apply_each(inverses, target[places])
         values, solved = starts.copy(), np.zeros(count, bool)
         active = np.flatnonzero(sound)
         inverses, slopes = inverses[active], gradients(values[active], active)
         tolerance = _PRECISION * (self.deviance(near) + 0.1)
         for _ in range(_MOST_SHARED_STEPS):
-            steps = _apply(inverses, slopes)
+            steps = apply_each(inverses, slopes)
             gains = np.einsum("mi,mi->m", steps, slopes)
             values[active] += steps
             solved[active[np.abs(gains) <= tolerance]] = True
@@ -172,12 +176,8 @@ class Likelihood:
         return coefficients, deviances
 
 
-def _apply(matrices: Floats, vectors: Floats) -> Floats:
-    return (matrices @ vectors[:, :, None])[:, :, 0]
-
-
 def _bfgs(inverses: Floats, steps: Floats, changes: Floats) -> Floats:
-    turned = _apply(inverses, changes)
+    turned = apply_each(inverses, changes)
     overlap = np.einsum("mi,mi->m", steps, changes)[:, None]
     stretch = 1 + np.einsum("mi,mi->m", changes, turned)[:, None] / overlap
     half = steps[:, :, None] * ((stretch * steps / 2 - turned) / overlap)[:, None, :]

@@ -12,9 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeldsl.columns import Floats, Mask, Positions
+from modeldsl.stats.arrays import (
+    lengths_of,
+    row_squares,
+)
 from modeldsl.stats.basis import Basis
 from modeldsl.stats.families import Family
-from modeldsl.stats.reduction import BLOCK_VALUES, lengths_of, reduced, reduced_in_blocks
+from modeldsl.stats.reduction import BLOCK_VALUES, reduced, reduced_in_blocks
 from modeldsl.stats.scope import Scope
 
 
@@ -139,8 +143,7 @@ class Problem:
         """These rows' deviance under each model."""
         if not self.family.is_linear:
             return self.family.deviance(self.y, self.predictor(coefficients), self.weights)
-        errors = applied(coefficients, self.rows[:, :-1]) - self.rows[:, -1]
-        return np.einsum("...i,...i->...", errors, errors)
+        return row_squares(applied(coefficients, self.rows[:, :-1]) - self.rows[:, -1])
 
     def departures(self, shifted: Floats) -> Mask:
         """For other rows: where a column that is redundant here breaks its tie to the rest."""

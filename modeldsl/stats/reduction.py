@@ -77,8 +77,3 @@ def triangle_of(matrix: Floats) -> Floats:
 
 def inverse_of(triangle: Floats) -> Floats:
     return lapack.dtrtri(triangle)[0] if len(triangle) else triangle
-
-
-def lengths_of(matrix: Floats) -> Floats:
-    """The columns' norms, without overflow."""
-    return np.hypot.reduce(matrix, axis=0, initial=0.0)

@@ -7,10 +7,9 @@ from functools import cache
 import numpy as np
 
 from modeldsl.columns import Mask
-from modeldsl.stats.basis import TOLERANCE, Basis
+from modeldsl.stats.basis import TOLERANCE, shares_outside
 from modeldsl.stats.criteria import Yardstick
 from modeldsl.stats.problem import Problem
-from modeldsl.stats.reduction import lengths_of, reduced
 
 
 def yardstick_of(problem: Problem, centred: bool) -> Yardstick:
@@ -42,7 +41,4 @@ def spans_constant(problem: Problem, model: Mask) -> bool:
     if problem.scope.intercept or not model.any():
         return problem.scope.intercept
     columns = problem.x[:, problem.scope.columns(model)]
-    rows = reduced(np.column_stack([columns, np.ones(len(problem))]))
-    basis = Basis(rows / np.maximum(lengths_of(rows), 1e-300))
-    basis.add(range(columns.shape[1]))
-    return basis.rss < TOLERANCE**2
+    return bool(shares_outside(columns, np.ones(len(problem)))[0] < TOLERANCE)

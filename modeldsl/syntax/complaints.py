@@ -48,11 +48,12 @@ def complaint(reader: Reader, problem: UnexpectedInput) -> ScriptError:
     began = (reader.statement[0].start_pos or 0) if reader.statement else start
     rest_of_line = source[end:].partition("\n")[0]
     habit = habit_hint((source[began:end] + rest_of_line)[:300])
+    guess = habit or phrasing.did_you_mean(span.text, words)
 
     if span.text in _QUOTES and not _QUOTES & set(rest_of_line):
         return ScriptError("This quote is never closed.", "Close it on the same line.", span)
     if not reader.statement:
-        hint = habit or _nearest(span.text, words) or "`help` lists the statements."
+        hint = guess or "`help` lists the statements."
         return ScriptError(f"{_shown(span.text)} does not start a statement.", hint, span)
     if reader.unclosed and (ended or span.line > (reader.statement[-1].line or 0)):
         hint = habit or "Add the `)` that goes with it."
@@ -65,23 +66,15 @@ def complaint(reader: Reader, problem: UnexpectedInput) -> ScriptError:
         message = f"{_shown(span.text)} does not belong here."
     else:
         message = f"Expected {wanted} here, not {_shown(span.text)}."
-    if (
-        not ended
-        and span.line > (began_on := reader.statement[0].line or 0)
-        and not reader.unclosed
-    ):
+    began_on = reader.statement[0].line or 0
+    if not ended and span.line > began_on and not reader.unclosed:
         message += f" This line goes on from line {began_on}, whose statement was left open."
-    hint = habit or _nearest(span.text, words) or _advice(reader, span.text, expected, words)
+    hint = guess or _advice(reader, span.text, expected, words)
     return ScriptError(message, hint, span)
 
 
 def _shown(text: str) -> str:
     return text if text.startswith("`") and len(text) > 1 else f"`{text[:60]}`"
-
-
-def _nearest(text: str, words: list[str]) -> str | None:
-    nearest = phrasing.closest(text, words)
-    return nearest and f"Did you mean `{nearest}`?"
 
 
 def _wanted(expected: set[str], words: list[str]) -> str:

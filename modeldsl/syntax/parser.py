@@ -110,6 +110,10 @@ class Opening:
     roles: set[str]  # the grammar's terminals for names, paths and values
     before: list[tuple[str, str]]  # the role and text of each word of the statement so far
 
+    @property
+    def words(self) -> list[str]:
+        return [text.lower() for _, text in self.before]
+
 
 def opening(text: str) -> Opening:
     reader = Reader(text)

@@ -98,9 +98,8 @@ def _read_regular(path: Path, source: str, options: Options, notes: Notes) -> Gr
     )
     decimal, fractional = _decimal_columns(body, options)
     whole = [] if has_padded_number(head, separator) else _whole_columns(body)
-    numeric: dict[int, type] = dict.fromkeys(whole, np.int64) | dict.fromkeys(
-        fractional, np.float64
-    )
+    numeric: dict[int, type] = dict.fromkeys(whole, np.int64)
+    numeric |= dict.fromkeys(fractional, np.float64)
     seen = {"", "NA", *(cell for row in body for cell in row)}  # each further mark slows parsing
     gaps = [gap for gap in options.number_gaps if gap in seen]
     try:

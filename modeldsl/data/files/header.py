@@ -44,18 +44,13 @@ def header_position(rows: Sequence[Row]) -> int:
     # A header's first cell may be empty, so that one counts either way.
     fullness = {i: 1 + filled(rows[i][1:]) for i in range(body) if wordy[i]}
     best = max(fullness, key=fullness.__getitem__, default=None)
-    if (
-        best is not None
-        and fullness[best] < typical
-        and rows[body:]
-        and _heads_with_years(rows[body])
-    ):
+    if best is None:
+        return next(i for i, n in enumerate(counts) if 2 * n > typical or n == max(counts))
+    if fullness[best] < typical and rows[body:] and _heads_with_years(rows[body]):
         return body  # a header of years, under a note
-    if best is not None:
-        while fullness.get(best + 1) == fullness[best] and _is_title_of(rows[best], rows[best + 1]):
-            best += 1
-        return best
-    return next(i for i, n in enumerate(counts) if 2 * n > typical or n == max(counts))
+    while fullness.get(best + 1) == fullness[best] and _is_title_of(rows[best], rows[best + 1]):
+        best += 1
+    return best
 
 
 def is_unit(cell: str) -> bool:

@@ -77,14 +77,9 @@ def read(path: Path, source: str, options: Options, notes: Notes) -> Dataset:
     if path.is_dir():
         raise ScriptError(f"{source} is a folder.", "Name a file in it, or stack several with `*`.")
     if not path.exists():
-        nearby = [other.name for other in path.parent.glob("*")]
-        nearest = phrasing.closest(path.name, nearby)
-        raise ScriptError(
-            f"There is no file {source}.",
-            f"Did you mean `{nearest}`?"
-            if nearest
-            else f"It was looked for in {path.parent.resolve()}.",
-        )
+        guess = phrasing.did_you_mean(path.name, (other.name for other in path.parent.glob("*")))
+        hint = guess or f"It was looked for in {path.parent.resolve()}."
+        raise ScriptError(f"There is no file {source}.", hint)
     if path.is_fifo():  # it can be read only once
         with path.open("rb") as pipe:
             return _read_bytes(pipe.read(), "", source, options, notes)

@@ -1,0 +1,118 @@
+"""Turns the formula and clauses of a statement into the rows and terms to work on."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from modeldsl import phrasing
+from modeldsl.checks.searches import check_criterion_applies, criterion_of
+from modeldsl.commands import clauses
+from modeldsl.commands.clauses import span_of
+from modeldsl.commands.workspace import Workspace
+from modeldsl.data.names import find_column
+from modeldsl.errors import ScriptError
+from modeldsl.formula.expansion import Algebra, expand
+from modeldsl.formula.terms import Formula
+from modeldsl.models.model import Model
+from modeldsl.models.sample import Sample
+from modeldsl.stats.criteria import CRITERIA
+from modeldsl.stats.families import FAMILIES
+from modeldsl.stats.folds import Folding
+from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax import nodes
+
+
+def sample_of(
+    statement: nodes.MakesModel, workspace: Workspace, folding: Folding | None = None
+) -> Sample:
+    data, written = workspace.data, statement.formula
+    response = written.response
+    family = FAMILIES[statement.family.text] if statement.family else None
+    weights = data.resolve(statement.weights) if statement.weights else None
+    right, formulas = written.terms, _named_formulas(written.terms, workspace)
+    if response is None:
+        base = _base_model(right, workspace)
+        response, family = base.formula.response, family or base.family
+        if not weights and base.sample.weights_column:
+            weights = data.resolve(ex.Word(base.sample.weights_column))
+        formulas[base.name] = base.formula
+    reserved = {weights: "the weights", folding and folding.column: "the folds"}
+    jobs = {name: job for name, job in reserved.items() if isinstance(name, str)}
+    formula = expand(response, right, data, formulas, jobs, workspace.notes)
+    also = [folding.column] if folding and folding.column else []
+    return Sample.of(formula, data, family, weights, also, workspace.notes)
+
+
+def _named_formulas(terms: ex.Node, workspace: Workspace) -> dict[str, Formula]:
+    """The models named among these terms. Where a name could be a column too, it is the column."""
+    models, columns = workspace.models, workspace.data.columns
+    named = (name for name in ex.names_in(terms) if name in models)
+    return {name: models[name].formula for name in named if not find_column(name, columns)}
+
+
+def _base_model(right: ex.Node, workspace: Workspace) -> Model:
+    """The model whose name stands in place of a response."""
+    first = next((node for node in ex.walk(right) if isinstance(node, ex.Name)), None)
+    if first and first.text in workspace.models:
+        return workspace.models[first.text]
+    hint = "Write `y ~ a + b`, or `y ~ .` for every column."
+    if first and first.text not in workspace.data.columns:
+        hint = phrasing.did_you_mean(first.text, workspace.models) or hint
+    message = "A formula needs a response and a `~`, or must start with a model's name."
+    raise ScriptError(message, hint, right.span)
+
+
+def scope_of(statement: nodes.Searches, workspace: Workspace) -> tuple[Sample, dict[str, Any]]:
+    """The scope, and the settings that every search has."""
+    by = criterion_of(statement)
+    folding = (
+        clauses.folding(statement.folds, statement.seed, workspace.data) if by == "cv" else None
+    )
+    sample = sample_of(statement, workspace, folding)
+    scope = replace(sample, for_search=True)
+    if not scope.response.family.is_linear:
+        check_criterion_applies(statement, scope.response.family.kind)
+    keep, most = places_of(statement.keep, scope, workspace), clauses.whole(statement.max, None)
+    if most is not None and most < len(keep):
+        message = f"`max {most}` leaves no room for the {phrasing.count(len(keep), 'kept term')}."
+        raise ScriptError(message, "`max` counts kept terms too.", span_of(statement.max))
+    is_backward = isinstance(statement, nodes.Step) and statement.direction.text == "backward"
+    needs_all = is_backward or CRITERIA[by].needs_full_fit
+    if scope.design.width >= len(scope) and (needs_all or most is None):
+        raise ScriptError(
+            f"The scope has {scope.design.width:,} coefficients and only {len(scope):,} rows, "
+            "so its largest models would fit anything.",
+            "Use `step forward` with `max`, by aic or bic; or use `lasso`."
+            if needs_all
+            else "Bound the search with `max`, such as `max 3`; or use `lasso`.",
+        )
+    return scope, {
+        "by": by,
+        "keep": keep,
+        "most": most,
+        "each_size": statement.each_size,
+        "folding": folding,
+    }
+
+
+def places_of(written: ex.Node | None, scope: Sample, workspace: Workspace) -> tuple[int, ...]:
+    """The places in the scope of these terms, and of those that hierarchy brings with them."""
+    if written is None:
+        return ()
+    formula = scope.formula
+    places = {term.key: place for place, term in enumerate(formula.terms)}
+    models = _named_formulas(written, workspace)
+    algebra = Algebra(scope.data, models, lambda: formula.predictors, workspace.notes)
+    named = []
+    for term in algebra.terms(written):
+        if term.key not in places:
+            hint = f"Add it to the formula, whose terms are {phrasing.listing(formula.terms, 12)}."
+            raise ScriptError(f"`{term}` is not in the scope of the search.", hint, written.span)
+        named.append(places[term.key])
+    whole = np.flatnonzero(scope.scope.with_margins(scope.scope.mask(named))).tolist()
+    if added := [formula.terms[place] for place in whole if place not in named]:
+        workspace.notes.say(f"Hierarchy brings in {phrasing.listing(added)} as well.")
+    return tuple(whole)

@@ -1,0 +1,83 @@
+"""Lays a table out in a terminal's width. Long text wraps first; then the table goes on below."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from modeldsl import phrasing
+from modeldsl.render.cells import TextColumn, text_columns
+from modeldsl.results import Table
+
+_GAP = "  "
+_NARROWEST_TEXT = 24
+_MOST_PARTS = 16
+
+
+def table_lines(table: Table, console: Console, width: int) -> Iterator[Text]:
+    columns, margin = text_columns(table), "" if table.marked is None else "  "
+    room = width - len(margin)
+    widths = _widths(columns, room, table.is_data)
+    parts = _parts(widths, room)
+    has_headings = any(column.heading.strip() for column in columns)
+    for number, part in enumerate(parts[:_MOST_PARTS]):
+        shape = [(widths[place], columns[place].is_numeric) for place in part]
+        if number:
+            yield Text()
+        if has_headings:
+            yield from _row([columns[p].heading for p in part], shape, margin, "cyan", console)
+        for row, cells in enumerate(zip(*(columns[place].cells for place in part))):
+            lead, style = ("> ", "bold green") if row == table.marked else (margin, "")
+            yield from _row(cells, shape, lead, style, console)
+    if hidden := sum(len(part) - 1 for part in parts[_MOST_PARTS:]):
+        yield Text(f"… and {phrasing.count(hidden, 'more column')}.")
+
+
+def _widths(columns: Sequence[TextColumn], room: int, is_data: bool) -> list[int]:
+    widths = [max(map(cell_len, [column.heading, *column.cells])) for column in columns]
+    if not (wordy := [place for place, column in enumerate(columns) if not column.is_numeric]):
+        return widths
+    widest = max(wordy, key=widths.__getitem__)
+    spare = room - sum(widths) - len(_GAP) * (len(widths) - 1) + widths[widest]
+    wraps_well = not is_data and any(" " in cell for cell in columns[widest].cells)
+    if wraps_well and spare >= _NARROWEST_TEXT:
+        caps = {widest: spare}
+    else:
+        caps = dict.fromkeys(wordy, room // 2 - 1)
+    return [min(width, caps.get(place, width)) for place, width in enumerate(widths)]
+
+
+def _parts(widths: Sequence[int], room: int) -> list[list[int]]:
+    """The columns of each part. Every part starts with the first column."""
+    parts, used = [[0]], widths[0]
+    for place in range(1, len(widths)):
+        used += len(_GAP) + widths[place]
+        if used > room and len(parts[-1]) > 1:
+            parts.append([0])
+            used = widths[0] + len(_GAP) + widths[place]
+        parts[-1].append(place)
+    if len(parts) > 1 and len(parts[-1]) == 2 and len(parts[-2]) > 3:
+        parts[-1].insert(1, parts[-2].pop())  # no column is left on its own
+    return parts
+
+
+def _row(
+    cells: Sequence[str], shape: Sequence[tuple[int, bool]], lead: str, style: str, console: Console
+) -> Iterator[Text]:
+    stacks = [_folded(cell, width, console) for cell, (width, _) in zip(cells, shape)]
+    for depth in range(max(map(len, stacks))):
+        padded = []
+        for stack, (width, is_numeric) in zip(stacks, shape):
+            text = stack[depth] if depth < len(stack) else ""
+            padding = " " * (width - cell_len(text))
+            padded.append(padding + text if is_numeric else text + padding)
+        yield Text((" " * len(lead) if depth else lead) + _GAP.join(padded), style)
+
+
+def _folded(cell: str, width: int, console: Console) -> list[str]:
+    if cell_len(cell) <= width:
+        return [cell]
+    return [line.plain.rstrip() for line in Text(cell).wrap(console, width, overflow="fold")]
