@@ -31,6 +31,9 @@ class Doubt:
     message: str
     hint: str
 
+    def within(self, source: str) -> Doubt:
+        return replace(self, message=f"In {source}: {self.message}")
+
     def error(self, span: Span | None = None) -> ScriptError:
         return ScriptError(self.message, self.hint, span)
 
@@ -41,8 +44,9 @@ class Column:
     levels: tuple[str, ...] | None = None
     ordered: bool = False
     doubt: Doubt | None = None
-    percent: bool = False  # the file wrote percent signs
-    decimal: str = "."  # the file's decimal mark, for levels that may yet be read as numbers
+    sign: str = ""  # the percent or currency sign that the file wrote
+    # For levels that may yet be read as numbers: the file's decimal mark, or None if it is unknown.
+    decimal: str | None = "."
 
     @classmethod
     def of_text(cls, codes: NDArray[Any], labels: Sequence[str | None]) -> Column:
@@ -62,6 +66,10 @@ class Column:
         if self.levels is not None:
             return "category"
         return "date" if self.values.dtype.kind == "M" else "number"
+
+    @property
+    def percent(self) -> bool:
+        return self.sign == "%"
 
     @property
     def is_truth(self) -> bool:
@@ -99,7 +107,7 @@ class Column:
 
     def take(self, positions: Positions | Mask | slice) -> Column:
         values = self.values[positions]
-        return Column(values, self.levels, self.ordered, self.doubt, self.percent, self.decimal)
+        return Column(values, self.levels, self.ordered, self.doubt, self.sign, self.decimal)
 
     def per_level(self, values: Sequence[Any] | NDArray[Any], gap: Any) -> NDArray[Any]:
         """Give each row its level's entry in `values`."""

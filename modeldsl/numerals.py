@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+STATE_THE_DECIMAL = 'Add `decimal ","` or `decimal "."` to `load`, whichever marks decimals.'
 _SPACE = r"[\s\x{a0}\x{202f}\x{2009}]"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|kr\.?|zł)"
 _DECORATION = rf"^([-+]?){_SPACE}*{_CURRENCY}{_SPACE}*|{_SPACE}*(?:{_CURRENCY}|%)$"

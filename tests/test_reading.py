@@ -1,5 +1,6 @@
 """A file as people save it gives what a clean one gives, or a message that names the cause."""
 
+import contextlib
 import gzip
 import http.server
 import random
@@ -115,6 +116,11 @@ BODY = "g,x,y\na,1,2.5\nb,2,3.1\nc,4,4.9\nd,7,8.2\ne,9,9.7\n"
         ",4.6,5.68",
         "Moyenne,4.6,5.68",
         "All regions,23,5.68",
+        "Total sales,23,1.7",
+        "Gesamtergebnis,23,1.7",
+        "All,23,1.7",
+        "United States,23,28.4",
+        "Insgesamt,23,28.4\n______\n© The office",
     ],
 )
 def test_summaries_under_a_table_are_left_out(foot):
@@ -129,16 +135,62 @@ def test_summaries_under_a_table_are_left_out(foot):
         "x,y\n1,2\n2,4\n3,6\n4,8\n10,20",
         "dose,y,z\n0,2.1,1\n5,3.9,4\n10,6.2,2\n15,8.1,7\n30,9.9,",
         "x,y\n0,\n10,\n20,\n30,",
+        "g,n,v\nA,1,2.5\nB,2,3.5\nC,4,1.5\nD,7,2.5",
         "cereal,shelf,cal\nA,1,110\nKix,2,110\nTotal Corn Flakes,3,110\nTrix,2,120",
         BODY + "Average,3,4",
         BODY + "Total,8,4",
         BODY + "Di Fox,,\nEd Poe,NA,NA",
         "g,x,y\nz,absent,absent" + BODY[5:],
+        "g,x,y\nz,unknown,refused" + BODY[5:],
+        "g,x,y\nz,<0.5,<1%" + BODY[5:],
+        "Name of student,x,y\nz,absent,absent" + BODY[5:],
+        "Country,GDP per capita\nA,NaN\nB,1\nC,2",
+        "Country,GDP per capita\nA,..\nB,1\nC,2",
         "name,,score\nAnn,F,NA\nBob,M,3\nCy,M,4\nDi,F,5",
     ],
 )
 def test_real_rows_are_kept(content):
     assert len(loaded(content)[0]) == len(content.splitlines()) - 1
+
+
+def test_totals_at_either_end_show_by_their_sums():
+    assert len(loaded("g,x,y\nWorld,23,28.4" + BODY[5:])[0]) == 5
+    assert len(loaded("x,y\n1,1\n2,4\n3,9\n4,16\n5,25\n\n15,55\n")[0]) == 5
+    frame, result = loaded(BODY + "f,23,1.7")
+    assert (len(frame), result.notes[0].level) == (6, "warning")
+
+
+def test_rows_around_the_header():
+    survey = 'Q0,Q1,Q2\nQ0,How old?,How happy?\n"{""Id"":0}","{""Id"":1}","{""Id"":2}"'
+    frame = loaded(survey + BODY[5:])[0]
+    assert (list(frame), frame.Q1.sum()) == (["Q0", "Q1", "Q2"], 23)
+    rows = "rooms,price\n1,100\n2,150\n4,210\n"
+    assert list(loaded("Table 1,Prices\n" + rows)[0]) == ["rooms", "price"]
+    loaded("Prices,Leeds\n" + rows)
+    assert "`skip`" in failure("load d.csv; fit Leeds ~ Prices")
+
+
+def test_separators_that_commas_could_hide():
+    assert list(loaded("a,b\t2019\t2020\nx,y\t1\t2\nx,z\t3\t4\n")[0]) == ["a,b", "2019", "2020"]
+    assert list(loaded("weight\n65,5\n70\n81,25\n")[0].weight) == [65.5, 70, 81.25]
+
+
+def test_a_quoted_cell_may_hold_lines_but_not_rows():
+    assert len(loaded('n,note\n1,"wet,\ncold, and dark"\n2,dry\n')[0]) == 2
+    Path("d.csv").write_text('name,town,y\nA,Leeds,1\nB,",2\nC,",3\nD,York,4\n')
+    assert "line 3 of d.csv is closed only on line 4" in failure("load d.csv")
+
+
+@pytest.mark.parametrize(
+    ("cells", "clause", "first"),
+    [(("1,250", "2,5"), "", 1.25), (("1.250", "2.500"), 'decimal ","', 1250)],
+)
+def test_number_reads_a_column_of_mostly_words_with_its_decimal_mark(cells, clause, first):
+    content = "x;y\n" + "".join(f"{cell};1\n" for cell in (*cells, *["k.A."] * 3))
+    Path("d.csv").write_text(content)
+    assert last(f"load d.csv {clause}; let x = number(x); head").tables["rows"].x[0] == first
+    if clause:
+        assert "thousands or decimals" in failure("load d.csv; let x = number(x)")
 
 
 def test_a_decimal_mark_carries_over_to_a_file_that_does_not_show_its_own():
@@ -196,6 +248,18 @@ def test_a_level_called_total_is_no_totals_row():
             'decimal ","',
             [1234, 2500, 3100, 400],
         ),
+        (
+            ["..", "..", "1", "2", "..", "4"],
+            '".." in row 1',
+            "; let x = number(x)",
+            [None, None, 1, 2, None, 4],
+        ),
+        (
+            ["2024-01-05", "soon", "2024-02-05", "2024-03-05"],
+            '"soon" in row 2',
+            "missing soon; let x = month(x)",
+            [1, None, 2, 3],
+        ),
         (["$1", "€2", "$3", "$4"], "mixes the currencies", "; let x = number(x)", [1, 2, 3, 4]),
         (["a", "A", "b", "b"], "lower(x)", "; let x = lower(x)", ["a", "a", "b", "b"]),
         (
@@ -228,6 +292,8 @@ def test_what_is_ambiguous_is_refused_until_settled(cells, words, remedy, values
         (["01/03/2024", "31/12/2024"], "2024-03-01"),
         (["3/1/24 2:30 PM", "12/31/24 9:00 AM"], "2024-03-01 14:30"),
         (["1 Mar 2024", "31-Dec-24"], "2024-03-01"),
+        (["1-Mar-70", "NaT"], "1970-03-01"),
+        (["2024/03/01 1:02:03 PM GMT+1", "2024/03/02 9:00:00 AM GMT+1"], "2024-03-01 13:02:03"),
         (["01.03.2024", "13.03.2024"], "2024-03-01"),
         (["2024-03-01T10:00:00+02:00", "2024-03-01T10:00:00Z"], "2024-03-01 10:00"),
     ],
@@ -236,6 +302,20 @@ def test_dates(cells, first):
     assert loaded("when,y\n" + "".join(f"{cell},1\n" for cell in cells))[0].when[0] == pd.Timestamp(
         first
     )
+
+
+def test_the_order_of_day_and_month_carries_over_to_a_test_file():
+    Path("a.csv").write_text("d,y\n13/01/2024,1\n14/02/2024,2\n15/03/2024,3.1\n")
+    Path("b.csv").write_text("d,y\n01/04/2024,4\n")
+    assert last("load a.csv; fit y ~ d; predict on b.csv").tables["predictions"].d[0].month == 4
+
+
+def test_long_identifiers_keep_every_digit():
+    codes = [str(1234567890123456789 + i) for i in range(600)]
+    Path("d.csv").write_text("id,y\n" + "".join(f"{code},1\n" for code in codes))
+    pd.DataFrame({"id": map(int, codes)}).to_parquet("d.parquet")
+    for name in ("d.csv", "d.parquet"):
+        assert list(loaded(None, name=name)[0].id) == codes
 
 
 def test_gaps_depend_on_the_type_of_the_column():
@@ -332,6 +412,19 @@ def test_workbook():
     assert "cannot be read as a workbook" in failure("load e.xlsx")
 
 
+def test_merged_cells_hold_for_each_of_their_rows():
+    frame = pd.DataFrame({"g": list("aabb"), "h": list("xyxy"), "v": [1, 2, 3, 5]})
+    frame.set_index(["g", "h"]).to_excel("d.xlsx")
+    assert list(loaded(None, name="d.xlsx")[0].g) == list("aabb")
+
+
+def test_a_labelled_code_can_be_a_gap():
+    labels = {"q": {1: "Low", 2: "High", 9: "Refused"}}
+    pyreadstat.write_sav(pd.DataFrame({"q": [1, 2, 9]}), "d.sav", variable_value_labels=labels)
+    column = loaded(None, "missing 9", "d.sav")[0].q
+    assert (list(column.cat.categories), column.isna().sum()) == (["Low", "High"], 1)
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("suffix", ["parquet", "json", "jsonl", "dta", "sav", "rds"])
 def test_other_formats(suffix):
@@ -368,6 +461,23 @@ def test_stacking():
     assert "No file matches" in failure("load z*.csv")
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "words", "values"),
+    [
+        (["1,234", "2,345"], ["1", "2"], "In m1.csv", None),
+        (["1,5", "2,25"], ["1,234", "2,345", "k.A."], "k.A.", [1.5, 2.25, 1.234, 2.345]),
+        (["1.5", "2.25"], ["1,234", "2,5", "k.A."], "k.A.", [1.5, 2.25, 1.234, 2.5]),
+        (["$1", "$2"], ["€3", "€4"], "currencies", [1, 2, 3, 4]),
+    ],
+)
+def test_stacking_keeps_every_doubt_and_each_file_s_decimal_mark(first, second, words, values):
+    for name, cells in (("m1.csv", first), ("m2.csv", second)):
+        Path(name).write_text("x;y\n" + "".join(f"{c};{i}\n" for i, c in enumerate(cells)), "utf-8")
+    assert words in failure("load m*.csv; fit y ~ x")
+    if values:
+        assert list(last("load m*.csv; let x = number(x); head").tables["rows"].x[:4]) == values
+
+
 def test_addresses(monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
@@ -375,8 +485,9 @@ def test_addresses(monkeypatch):
             body = text().encode()
             self.send_response(404 if "absent" in self.path else 200)
             self.send_header("Content-Length", len(body) + ("short" in self.path))
-            self.end_headers()
-            self.wfile.write(body)
+            with contextlib.suppress(ConnectionError):  # the slow answer comes too late
+                self.end_headers()
+                self.wfile.write(body)
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr("modeldsl.data.files.loading.TIMEOUT_SECONDS", 0.5)

@@ -59,6 +59,8 @@ class Dataset:
         return name
 
     def _hint_for(self, text: str) -> str:
+        if text in ("NA", "NaN", "nan", "NULL", "null", "missing"):
+            return "To test for a gap, write `x is missing` or `x is not missing`."
         for name, column in self.columns.items():
             if text in (column.levels or ()):
                 return f'It is a level of `{name}`. In an expression, text needs quotes: "{text}".'

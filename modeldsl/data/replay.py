@@ -166,7 +166,7 @@ def _like(pattern: Column, column: Column, name: str, data: Dataset) -> Column:
     if pattern.kind == "number" and (is_padded or column.is_truth):
         return FUNCTIONS["number"].apply(column)  # type: ignore[misc]
     if column.doubt:
-        raise ScriptError(f"In {data.name}: {column.doubt.message}", column.doubt.hint)
+        raise column.doubt.within(data.name).error()
     first = int(np.argmin(column.missing))
     raise ScriptError(
         f"`{name}` was a {pattern.kind} in training, but in {data.name} it is "

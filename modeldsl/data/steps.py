@@ -52,6 +52,16 @@ class Step:
     def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
         raise NotImplementedError
 
+    def _looked_over(self, made: Column, columns: dict[str, Column], rows: Positions) -> Column:
+        """A step may merge levels that look alike, or make some."""
+        inputs = [columns[name] for name in self.inputs]
+        has_other_doubt = any(c.doubt and c.doubt.about != "case" for c in inputs)
+        if not made.levels or made.is_truth or has_other_doubt:
+            return made
+        if any(c.levels and not c.doubt and lookalike_doubt("", c, rows) for c in inputs):
+            return made  # `factor` has said that they differ
+        return replace(made, doubt=lookalike_doubt(self.target, made, rows))
+
 
 @dataclass(frozen=True, eq=False)
 class Let(Step):
@@ -81,10 +91,7 @@ class Let(Step):
 
     def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
         made = Evaluator(columns, rows, self.constants, notes).evaluate(self.expression)
-        doubts = {doubt.about for name in self.inputs if (doubt := columns[name].doubt)}
-        if doubts == {"case"} and made.levels and not made.is_truth and not self._makes_a_factor:
-            return replace(made, doubt=lookalike_doubt(self.target, made, rows))  # perhaps merged
-        return made
+        return made if self._makes_a_factor else self._looked_over(made, columns, rows)
 
     @property
     def _makes_a_factor(self) -> bool:
@@ -168,7 +175,8 @@ class Fill(Step):
                 f"`{self.target}` is a {column.kind} here, but was filled as a {self.value.kind}.",
                 "Give it the same type as in the training data.",
             )
-        return replace(column, values=np.where(column.missing, value, column.values))
+        made = replace(column, values=np.where(column.missing, value, column.values))
+        return self._looked_over(made, columns, rows)
 
     def __str__(self) -> str:
         return f"fill missing {typeable(self.target)} with {self.method}"

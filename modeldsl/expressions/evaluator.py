@@ -183,14 +183,17 @@ class Evaluator:
         else:
             shifted = np.where(no.missing, -1, no.values + len(yes.levels))
             codes = np.where(known, np.where(truth, yes.values, shifted), -1)
-            result = Column.of_text(codes, yes.levels + no.levels)
+            decimal = no.decimal if yes.decimal == "." else yes.decimal
+            result = replace(Column.of_text(codes, yes.levels + no.levels), decimal=decimal)
         return replace(result, doubt=_doubt_of([test, yes, no]))
 
     def _truth(self, column: Column, node: ex.Node) -> Mask:
         if not column.is_truth:
             raise ScriptError(
                 f"`{written(node)}` is a {column.kind}, not a condition.",
-                f"Compare it with something, as in `{written(node)} == ...`.",
+                f"For one of several values, write `x in (..., {written(node)})`."
+                if isinstance(node, ex.Text | ex.Number)
+                else f"Compare it with something, as in `{written(node)} == ...`.",
                 node.span,
             )
         return column.as_ones() == 1
@@ -223,7 +226,7 @@ class Evaluator:
         lost = np.flatnonzero(after.missing & ~before.missing)
         if len(lost):
             self.notes.say(
-                f"`{written(call)}` turned {phrasing.count(len(lost), 'word')} into gaps, "
+                f"`{written(call)}` made {phrasing.count(len(lost), 'word')} missing, "
                 f"such as {phrasing.quoted(before.text_at(lost[0]))} in row {self.rows[lost[0]]}."
             )
 

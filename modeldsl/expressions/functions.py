@@ -13,7 +13,7 @@ import numpy as np
 from modeldsl import phrasing
 from modeldsl.columns import Column, Floats, Kind
 from modeldsl.errors import ScriptError
-from modeldsl.numerals import Numerals
+from modeldsl.numerals import STATE_THE_DECIMAL, Numerals
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
@@ -61,7 +61,8 @@ def _cut(x: Floats, *edges: Floats) -> Column:
 
 
 def _lower(x: Column) -> Column:
-    return Column.of_text(x.values, [level.lower() for level in x.levels or ()])
+    lowered = Column.of_text(x.values, [level.lower() for level in x.levels or ()])
+    return replace(lowered, decimal=x.decimal)
 
 
 def _number(x: Column) -> Column:
@@ -73,9 +74,12 @@ def _number(x: Column) -> Column:
         return x
     if x.is_truth:
         return Column(x.as_ones())
+    if x.decimal is None:
+        message = "Nothing in the file shows whether these numbers mark thousands or decimals."
+        raise ScriptError(message, STATE_THE_DECIMAL)
     numerals = Numerals.of(x.levels)
     percent = bool(numerals.percent.any() and numerals.percent[numerals.numeric].all())
-    return Column(x.per_level(numerals.values(x.decimal), np.nan), percent=percent)
+    return Column(x.per_level(numerals.values(x.decimal), np.nan), sign="%" * percent)
 
 
 def _calendar(unit: str, part: Callable[[Any], Any]) -> Callable[[Any], Floats]:

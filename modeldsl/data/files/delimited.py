@@ -20,15 +20,16 @@ from modeldsl import phrasing
 from modeldsl.data.files import separators
 from modeldsl.data.files.decoding import decoded, opened
 from modeldsl.data.files.grid import Grid, Options, text_cells
-from modeldsl.data.files.header import filled, is_number_like
+from modeldsl.data.files.header import SEARCHED_ROWS, filled, is_number_like
 from modeldsl.data.files.layout import Layout
 from modeldsl.data.files.rectangles import Irregular, Rectangle, has_padded_number
+from modeldsl.data.files.separators import Record
 from modeldsl.errors import ScriptError
 from modeldsl.results import Notes
 
 _HEAD_BYTES = 1 << 20
 _END = "\x00end"
-_WHOLE = re.compile(r"-?[0-9]{1,18}|NA|")
+_WHOLE = re.compile(r"-?[0-9]{1,15}|NA|")
 _DECIMAL = {
     mark: re.compile(rf"-?(?![1-9]\d{{0,2}}[{mark}]\d{{3}}$)\d*[{mark}]\d+(?:[eE][-+]?\d+)?")
     for mark in ".,"
@@ -70,7 +71,7 @@ def _prepared(text: str, source: str, options: Options) -> tuple[str, str]:
 
 
 def _assumed(separator: str, layout: Layout, options: Options) -> list[str]:
-    if separator == "," or options.separator:
+    if separator == "," or options.separator or len(layout.names) == 1:
         return layout.assumed
     return [f"cells separated by {separators.NAMES.get(separator, separator)}", *layout.assumed]
 
@@ -144,6 +145,7 @@ def _read_irregular(text: str, source: str, options: Options, notes: Notes) -> G
     if body and _lacks_a_corner(names, [row for *_, row in body], separator, text):
         names = ["", *names]
     width = len(names)
+    _check_quotes(body, text, separator, source)
     short = []
     for line, _, row in body:
         if filled(row[width:]) or (separator == " " and len(row) < width and filled(row) > 1):
@@ -165,6 +167,27 @@ def _read_irregular(text: str, source: str, options: Options, notes: Notes) -> G
         )
     cells = [text_cells([row[place] for *_, row in body]) for place in range(width)]
     return Grid(names, cells, separator, assumed=_assumed(separator, layout, options))
+
+
+def _check_quotes(body: Sequence[Record], text: str, separator: str, source: str) -> None:
+    """Two stray quotes make one cell of the rows between them."""
+    if not (long := [(first, last) for first, last, _ in body if last > first]):
+        return
+    lines = re.split(r"\r\n|\r|\n", text)
+
+    def shape(cells: Sequence[str]) -> tuple[bool, ...]:
+        return tuple(is_number_like(cell.strip(' "')) for cell in cells)
+
+    usual = {shape(row) for first, last, row in body[:SEARCHED_ROWS] if first == last}
+    for first, last in long:
+        shapes = [shape(line.split(separator)) for line in lines[first - 1 : last]]
+        rows = [each for each in shapes if each in (usual or shapes[:1])]
+        if sum(len(each) > 1 and any(each) for each in rows) > 1:  # words alone could be prose
+            raise ScriptError(
+                f"A quote on line {first} of {source} is closed only on line {last}, which would "
+                "make one cell of those rows.",
+                'Remove it. If it is part of the text, double it ("") and quote the whole cell.',
+            )
 
 
 def _lacks_a_corner(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,11 +15,20 @@ Cells = Column | Any
 
 NUMBER_GAPS = (
     *("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "Null"),
-    *(".", "?", "-", "–", "—"),
+    *("NaT", "<NA>", ".", "?", "-", "–", "—"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
     *("#NV", "#WERT!", "#ZAHL!", "#BEZUG!"),
 )
 TEXT_GAPS = ("", "NA")
+
+
+@dataclass(frozen=True)
+class Style:
+    """What a file shows of how it is written."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,8 +43,7 @@ class Options:
     missing: tuple[str, ...] | None = None
     dates: str | None = None
     every_row: bool = False
-    # A kindred file's separator and decimal mark, for when this one does not show its own.
-    precedent: tuple[str | None, str] | None = None
+    precedent: Style = field(default_factory=Style)  # a kindred file's, for what this does not show
 
     @property
     def number_gaps(self) -> tuple[str, ...]:
@@ -66,3 +75,9 @@ class Grid:
 
 def text_cells(texts: Any) -> Any:
     return pa.array(texts, pa.string())
+
+
+def agreed(signs: Iterable[str | None], otherwise: str | None = None) -> str | None:
+    """What all the signs point to, if they agree. With no sign at all, `otherwise`."""
+    shown = set(signs) - {None} or {otherwise}
+    return shown.pop() if len(shown) == 1 else None

@@ -9,15 +9,20 @@ from collections import Counter
 from collections.abc import Sequence
 
 from modeldsl.columns import Doubt
+from modeldsl.data.files.grid import NUMBER_GAPS
 from modeldsl.data.names import typeable, unused_name
 
 Row = Sequence[str]
 
 SEARCHED_ROWS = 200
-_TITLE_CELL = re.compile(r":$|^\d{4}-\d\d-\d\d")
+_GAPS = {*NUMBER_GAPS, "..", "..."} - {"", "na", "-"}  # a row with one is data; these may be names
+_TITLE_CELL = re.compile(r":$|^\d{4}-\d\d-\d\d|^(?:Table|Figure) \d|^Source$")
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|in .+|\S*[/°%$€£¥²³]\S*|[kcmµ]?[mglsWVJ][23]?|USD|EUR|GBP|CHF|mph|kWh|lbs?|ft"
-    r"|(?i:year|month|day|hour|minute|second|dollar|euro|unit|percent|count|metre|meter|inche)s?"
+    r"[(\[].*[)\]]|(in|per|sq\.?) .+|(?![<>])\S*[/°%$€£¥²³]\S*|USD|EUR|GBP|CHF"
+    r"|[kcdmnµuMh]?([mglLsWVJN][23]?|Pa|Hz|Wh|mol|cal)|mmHg|[bpr]pm|mp[hg]|hp|ha|dB|oz|mi|ft|in"
+    r"|(?i:(kilo|centi|milli)?(metre|meter|gram|litre|liter)s?|people|inch(es)?|feet|deg\w*"
+    r"|(year|yr|month|week|day|hour|hr|h|minute|min|second|sec|dollar|euro|pound|lb|unit|percent"
+    r"|count|person|point|mile|tonne|ton|thousand|million)s?)"
 )
 _NUMBER_LIKE = re.compile(r"[-+−($€£¥\s]*\d[\d.,'\s]*(?:[eE][-+]?\d+)?[%)€\s]*|[-+]?\.\d+")
 
@@ -35,7 +40,7 @@ def header_position(rows: Sequence[Row]) -> int:
     rows = rows[:SEARCHED_ROWS]
     counts = [filled(row) for row in rows]
     typical = statistics.median_high(counts[len(counts) // 2 :])
-    has_numbers = [any(is_number_like(cell) or cell == "NA" for cell in row) for row in rows]
+    has_numbers = [any(is_number_like(cell) or cell in _GAPS for cell in row) for row in rows]
     wordy = [not numbers and not _is_comment(row) for numbers, row in zip(has_numbers, rows)]
     body = next((i for i, n in enumerate(counts) if has_numbers[i] and n >= typical), len(rows))
     if body == len(rows):  # a table of words alone
@@ -48,7 +53,7 @@ def header_position(rows: Sequence[Row]) -> int:
         return next(i for i, n in enumerate(counts) if 2 * n > typical or n == max(counts))
     if fullness[best] < typical and rows[body:] and _heads_with_years(rows[body]):
         return body  # a header of years, under a note
-    while fullness.get(best + 1) == fullness[best] and _is_title_of(rows[best], rows[best + 1]):
+    while fullness.get(best + 1) == fullness[best] and _is_title(*rows[best:]):
         best += 1
     return best
 
@@ -57,10 +62,15 @@ def is_unit(cell: str) -> bool:
     return bool(_UNIT.fullmatch(cell.strip()))
 
 
-def _is_title_of(row: Row, below: Row) -> bool:
-    """Two full rows of words are a header and its units, or a title with commas and a header."""
+def _is_title(row: Row, below: Row, *body: Row) -> bool:
+    """A full row of words over another is a title, if that one could be nothing but a header."""
     is_prose = any(len(cell.split()) > 2 or _TITLE_CELL.search(cell.strip()) for cell in row)
-    return is_prose and not any(is_unit(cell) or len(cell.split()) > 2 for cell in below)
+    names = [cell for cell in below if cell.strip()]
+    are_names = len(set(names)) == len(names) and not any(
+        is_unit(cell) or len(cell.split()) > 2 or not any(map(str.isalpha, cell)) for cell in names
+    )
+    recurs = any(cell and cell == other for each in body for cell, other in zip(below, each))
+    return is_prose and are_names and not recurs
 
 
 def _is_comment(row: Row) -> bool:

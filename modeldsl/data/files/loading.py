@@ -23,7 +23,8 @@ from modeldsl.data.files.grid import Grid, Options
 from modeldsl.data.files.json_records import read_json
 from modeldsl.data.files.rds import read_rds
 from modeldsl.data.files.spreadsheets import read_spreadsheet
-from modeldsl.data.files.tables import stacked, to_dataset
+from modeldsl.data.files.stacking import common_style, stacked, style_of
+from modeldsl.data.files.tables import to_dataset
 from modeldsl.errors import ScriptError
 from modeldsl.results import Notes
 
@@ -127,14 +128,14 @@ def _stack(written: str, folder: Path, options: Options, notes: Notes) -> Datase
     paths = sorted(path for found in glob.glob(pattern) if (path := Path(found)).is_file())  # noqa: PTH207
     if not paths:
         raise ScriptError(f"No file matches {written}.", f"Paths start from {folder.resolve()}.")
-    parts = [read(path, path.name, options, notes) for path in paths]
-    shown = [part.conventions["precedent"] for part in parts]
-    if len(marks := set(shown) - {None}) == 1 and (mark := marks.pop())[1] == ",":
-        again = replace(options, precedent=mark)  # some files show a decimal comma; so for the rest
-        parts = [
-            part if own else read(path, path.name, again, notes)
-            for part, path, own in zip(parts, paths, shown)
-        ]
+    said = [Notes() for _ in paths]
+    parts = [read(path, path.name, options, own) for path, own in zip(paths, said)]
+    style = common_style(parts)
+    for place, path in enumerate(paths):
+        if (style.decimal == "," or style.dates) and style_of(parts[place]) != style:
+            said[place].clear()  # what some files show holds for the rest, so it is read again
+            parts[place] = read(path, path.name, replace(options, precedent=style), said[place])
+        notes += said[place]
     notes.say(f"Stacked {phrasing.listing(f'{p.name} ({len(p):,} rows)' for p in parts)}.")
     return replace(stacked(parts, options), origin=tuple(part.origin for part in parts))
 

@@ -25,16 +25,32 @@ def read_spreadsheet(path: Path, source: str, options: Options, notes: Notes) ->
     with path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
     sheet = _chosen_sheet(book, source, options.sheet)
-    everything = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    knows_merges = path.suffix.lower() != ".ods"
+    content = book.get_sheet_by_name(sheet, load_merged_cells=knows_merges)
+    everything = content.to_python(skip_empty_area=False)
     rows = [row for row in everything[options.skip :] if any(map(cell_text, row))]
     first = [list(map(cell_text, row)) for row in rows[:SEARCHED_ROWS]]
     layout = Layout.of(first, source, options.skip is not None)
     layout.report(source, notes)
     others = [name for name in book.sheet_names if name != sheet and options.sheet is None]
     assumed = [f"sheet {phrasing.quoted(sheet)} (not {phrasing.listing(others, 3, 'or')})"]
+    assumed *= bool(others)
     body = rows[layout.start :]
+    if knows_merges and _fill_merged(content.merged_cell_ranges, everything, body):
+        assumed.append("a merged cell's value in each of its rows")
     cells = [mixed_cells([row[place] for row in body]) for place in range(len(layout.names))]
-    return Grid(layout.names, cells, assumed=assumed * bool(others) + layout.assumed)
+    return Grid(layout.names, cells, assumed=assumed + layout.assumed)
+
+
+def _fill_merged(merges: Sequence[Any], rows: list[list[Any]], body: list[list[Any]]) -> bool:
+    """Only the top cell of a merge holds its value. Says whether any was copied down."""
+    in_body, is_filled = set(map(id, body)), False
+    for (top, left), (bottom, _) in merges:
+        if bottom > top and top < len(rows) and id(rows[top]) in in_body and left < len(rows[top]):
+            is_filled = True
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return is_filled
 
 
 def _chosen_sheet(book: Any, source: str, wanted: str | None) -> str:
@@ -47,7 +63,7 @@ def _chosen_sheet(book: Any, source: str, wanted: str | None) -> str:
             for about in book.sheets_metadata
             if about.visible == SheetVisibleEnum.Visible
         ]
-        sheets = map(book.get_sheet_by_name, visible)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
         return next((s.name for s in sheets if s.height > 1 and s.width > 1), names[0])
     by_word = {str(place): name for place, name in enumerate(names, 1)}
     by_word |= {name.strip().casefold(): name for name in names}

@@ -17,12 +17,15 @@ import numpy as np
 from modeldsl import phrasing
 from modeldsl.columns import Column, Floats, Mask
 from modeldsl.data.files.header import is_unit
+from modeldsl.data.names import folded
 from modeldsl.numerals import Numerals
 
+Found = Iterator[tuple[int, str]]  # rows, and what each is
 _Statistic = Callable[[Floats], Any]
 
-_SUMS = r"totals?|totale|sum|summe|gesamt|somme|suma"
+_SUMS = r"totals?|total[et]|totaal|sum|summe|(ins)?gesamt\w*|somme|suma|razem|итого|合计|合計"
 _MENTIONS_TOTAL = re.compile(rf"\b(sub-?)?({_SUMS})\b", re.IGNORECASE)
+_MENTIONS_ALL = re.compile(rf"\b({_SUMS}|all|overall)\b", re.IGNORECASE)
 _IS_TOTAL = re.compile(rf"((grand|overall) )?({_SUMS})\W*", re.IGNORECASE)
 _STATISTICS: dict[str, _Statistic] = {
     rf"(sub-?)?({_SUMS})|all|overall": np.sum,
@@ -34,7 +37,9 @@ _STATISTICS: dict[str, _Statistic] = {
     r"max|maximum": np.max,
     r"count|n": len,
 }
-_NOTE = re.compile(r"[#*(©†]|(source|note|confidential)s?\b|.*:|(\S+ +){3}", re.IGNORECASE)
+_NOTE = re.compile(r"[#*(©†]|[-_=]{3}|(source|note|confidential)s?\b|.*:|(\S+ +){3}", re.IGNORECASE)
+_DESCRIPTION = re.compile(r'^\{"|\w!!\w|\w \w+\?$')  # as surveys and censuses are exported
+_HEAD = 3  # how many of the first rows may be units and descriptions
 _FOOT = 12  # how many of the last rows may be summaries and notes
 
 
@@ -48,15 +53,10 @@ def stray_rows(names: Sequence[str], columns: Sequence[Column]) -> Strays:
     table, found = _Table(names, columns), Strays()
     if table.length < 3 or not table.measures:
         return found
-    found.sure |= dict.fromkeys(table.repeated_headers(), "a repeated header")
-    if 0 not in found.sure and table.starts_with_units():
-        found.sure[0] = "the units row"
-    table.is_data[list(found.sure)] = False
-    found.sure |= table.labelled_totals()
-    table.is_data[list(found.sure)] = False
-    found.sure |= table.foot()
-    ends = {0, table.length - 1} - set(found.sure)
-    found.doubted = [label for row in ends if (label := table.total_label(row))]
+    for find in (table.repeated_headers, table.head, table.labelled_totals, table.foot, table.ends):
+        found.sure |= find()
+        table.is_data[list(found.sure)] = False
+    found.doubted = list(table.partial_totals())
     return found
 
 
@@ -80,25 +80,59 @@ class _Table:
         words = self._words(row).items()
         return [word for c, word in words if np.count_nonzero(c.values == c.values[row]) == 1]
 
-    def total_label(self, row: int) -> str | None:
+    def _total_label(self, row: int) -> str | None:
         return next(filter(_IS_TOTAL.fullmatch, self._own_words(row)), None)
 
-    def repeated_headers(self) -> list[int]:
+    def repeated_headers(self) -> Found:
         same = np.full(self.length, len(self.names) > 1)
         for name, column in zip(self.names, self.columns):
             if name and name not in (column.levels or ()):
-                return []
+                return
             if name:
                 same &= column.values == (column.levels or ()).index(name)
-        return np.flatnonzero(same).tolist()
+        yield from ((row, "a repeated header") for row in np.flatnonzero(same).tolist())
 
-    def starts_with_units(self) -> bool:
-        """Where this is unsure, the words stay, and the column's doubt names them."""
-        words = self._words(0)
-        units = [word for column, word in words.items() if column in self.measures]
-        if self._numbers(0) or not units or len(self.columns) < 2:
-            return False
-        return len(set(units)) > 1 or all(map(is_unit, words.values()))
+    def head(self) -> Found:
+        """Rows of words under the header. Where unsure they stay, and a doubt names them."""
+        for row in np.flatnonzero(self.is_data[: min(_HEAD, self.length - 2)]).tolist():
+            words = self._words(row)
+            units = [word for column, word in words.items() if column in self.measures]
+            if self._numbers(row) or not units or len(self.columns) < 2:
+                return
+            named = ((n, words[c]) for n, c in zip(self.names, self.columns) if c in words)
+            is_echo = any(folded(name) == folded(word) for name, word in named)
+            are_units = 2 * sum(map(is_unit, units)) >= len(set(units)) > 1
+            if is_echo or any(map(_DESCRIPTION.search, units)):
+                yield row, "a further header row"
+            elif are_units or all(map(is_unit, words.values())):
+                yield row, f"the units row ({phrasing.listing(dict.fromkeys(units), 3)})"
+            else:
+                return
+
+    def _labelled_ends(self) -> dict[int, list[str]]:
+        rows = np.flatnonzero(self.is_data).tolist() if self.texts else []
+        return {row: own for row in rows[:1] + rows[-1:] if (own := self._own_words(row))}
+
+    def ends(self) -> Found:
+        """A first or last row with two exact sums, or with one and a label such as All."""
+        for row, labels in self._labelled_ends().items():
+            if self._exact_sums(row) >= 2 - any(map(_MENTIONS_ALL.search, labels)):
+                yield row, self._called(row)
+
+    def partial_totals(self) -> Iterator[str]:
+        for row, labels in self._labelled_ends().items():
+            if (label := self._total_label(row)) or self._exact_sums(row):
+                yield label or labels[0]
+
+    def _exact_sums(self, row: int) -> int:
+        """How many of the row's numbers are the sum of several others, all positive."""
+        found = 0
+        for values in self._numbers(row):
+            if not (values[:100] > values[row]).any():  # the usual way out, without a full pass
+                others = np.delete(np.where(self.is_data, values, 0), row)
+                is_telling = np.count_nonzero(others > 0) >= 4 and not (others < 0).any()
+                found += bool(is_telling and abs(np.nansum(others) / values[row] - 1) < 1e-9)
+        return found
 
     def _share_agreeing(
         self,
@@ -115,7 +149,7 @@ class _Table:
             agreeing += _summarises(values[row], values[rows], statistics, slack)
         return agreeing / max(len(numbers), 1)
 
-    def labelled_totals(self) -> Iterator[tuple[int, str]]:
+    def labelled_totals(self) -> Found:
         """Rows anywhere that mention a total, and hold the sums of their group or of the table."""
         labelled = np.zeros(self.length, bool)
         for column in self.texts:
@@ -126,7 +160,7 @@ class _Table:
         ordinary, start = self.is_data & ~labelled, 0
         for row in np.flatnonzero(labelled)[:1000].tolist():
             group, start = slice(start, row), row + 1
-            is_plain = bool(self.total_label(row))
+            is_plain = bool(self._total_label(row))
             shares = [
                 self._share_agreeing(row, rows, [np.sum], 0.05 if is_plain else 1e-4)
                 for rows in (group, ordinary)
@@ -142,7 +176,7 @@ class _Table:
             else "a last totals row with no label"
         )
 
-    def foot(self) -> dict[int, str]:
+    def foot(self) -> Found:
         """The longest run of last rows that all summarise, or comment on, the rows above."""
         for start in range(max(self.length - _FOOT, 2), self.length):
             above = self.is_data.copy()
@@ -155,8 +189,8 @@ class _Table:
                         break
                     found[row] = kind
             else:
-                return found
-        return {}
+                yield from found.items()
+                return
 
     def _foot_kind(self, row: int, above: Mask, is_after_summary: bool) -> str | None:
         words, own, numbers = self._words(row), self._own_words(row), self._numbers(row)
@@ -170,18 +204,18 @@ class _Table:
             for words_for, f in _STATISTICS.items()
             if re.search(rf"(?i)\b({words_for})\b", " ".join(own))
         ]
-        is_total = self.total_label(row) and (among_numbers or self._towers(row, above))
+        is_total = self._total_label(row) and (among_numbers or self._towers(row, above))
         if is_total or (named and self._share_agreeing(row, above, named, 1e-4) > 0.5):
             return self._called(row)
         # With no such label: a row of the shape of no other, or many rows, and every figure right.
-        stands_out = (
-            len(words) < len(self.texts) - sum(c in self.measures for c in self.texts) or own
-        )
-        enough = 3 if stands_out and len(numbers) > 1 else 8
+        lacks_words = len(words) < sum(column not in self.measures for column in self.texts)
+        stands_out = lacks_words or own
+        enough = 8 if len(numbers) == 1 else 3 if lacks_words else 4 if own else 5
         if len(own) < len(words) or above.sum() < enough or row < self.length - 3:
             return None
         is_fractional = any(values[row] % 1 for values in numbers)
-        could_be_means = is_fractional and len(numbers) > (1 if stands_out else 2)
+        is_precise = any(values[row] != round(values[row], 5) for values in numbers)
+        could_be_means = is_fractional and len(numbers) > (1 if stands_out or is_precise else 2)
         statistics: list[_Statistic] = [np.sum, np.mean] if could_be_means else [np.sum]
         if not all(_summarises(values[row], values[above], statistics, 1e-6) for values in numbers):
             return None
@@ -200,7 +234,7 @@ def _numbers_in(column: Column) -> Floats | None:
         return column.values if column.kind == "number" else None
     if not column.doubt and len(column) > 2 * _FOOT:
         return None
-    values = column.per_level(Numerals.of(column.levels).values(column.decimal), np.nan)
+    values = column.per_level(Numerals.of(column.levels).values(column.decimal or "."), np.nan)
     return values if np.count_nonzero(~np.isnan(values)) >= max(2, len(column) / 4) else None
 
 

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from modeldsl import phrasing
-from modeldsl.columns import Column
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.files import header
 from modeldsl.data.files.column_types import typed_columns
-from modeldsl.data.files.grid import Grid, Options, text_cells
+from modeldsl.data.files.grid import Grid, Options
 from modeldsl.data.files.stray_rows import Strays, stray_rows
-from modeldsl.data.names import find_column
 from modeldsl.errors import ScriptError
 from modeldsl.results import Notes
 
@@ -26,18 +23,17 @@ def to_dataset(grid: Grid, source: str, options: Options, notes: Notes) -> Datas
         )
     names = [header.tidy_name(name) for name in grid.names]
     shown = replace(grid, names=[name or f"column_{i}" for i, name in enumerate(names, 1)])
-    columns, decimal, assumed = typed_columns(shown, options)
+    columns, style, assumed = typed_columns(shown, options)
     strays = stray_rows(names, columns) if grid.by_hand and not options.every_row else Strays()
     if strays.sure:
         kinds = phrasing.listing(dict.fromkeys(kind for _, kind in sorted(strays.sure.items())), 5)
         notes.say(f"Left out {kinds}. To keep such rows, add `every row` to `load`.")
         shown = shown.keep_rows(~np.isin(np.arange(len(grid)), list(strays.sure)))
-        columns, decimal, assumed = typed_columns(shown, options)
+        columns, style, assumed = typed_columns(shown, options)
     for label in strays.doubted:
         notes.warn(
-            f"The row {phrasing.quoted(label)} is kept as data, since it does not hold the sums "
-            "of the others. `filter` it out if it is no observation, or `load` with `every row` "
-            "if it is."
+            f"The row {phrasing.quoted(label)} is kept as data, though it looks partly like a "
+            "total. `filter` it out if it is no observation, or `load` with `every row` if it is."
         )
 
     places = [i for i, name in enumerate(names) if name or not columns[i].missing.all()]
@@ -56,50 +52,6 @@ def to_dataset(grid: Grid, source: str, options: Options, notes: Notes) -> Datas
         raise ScriptError(f"{source} is empty: it has no columns.", "It needs a header row.")
     if assumed := grid.assumed + assumed:
         notes.say(f"Read {source} with {phrasing.listing(assumed, 5)}.")
-    precedent = (grid.separator, decimal) if decimal else None
-    conventions = {"missing": options.missing, "dates": options.dates, "precedent": precedent}
+
+    conventions = {"missing": options.missing, "dates": options.dates, "precedent": style}
     return replace(Dataset.of(source, named, len(shown)), labels=labels, conventions=conventions)
-
-
-def stacked(parts: Sequence[Dataset], options: Options) -> Dataset:
-    """The rows of several files, whose columns may differ in order and spelling."""
-    first = parts[0]
-    for part in parts[1:]:
-        for one, other in ((first, part), (part, first)):
-            if lacking := [name for name in one.columns if not find_column(name, other.columns)]:
-                raise ScriptError(
-                    f"{one.name} has a column `{lacking[0]}`, and {other.name} has none.",
-                    "Files are stacked only if they have the same columns.",
-                )
-    columns = {
-        name: _joined(
-            name, [p.columns[find_column(name, p.columns) or name] for p in parts], options
-        )
-        for name in first.columns
-    }
-    labels = [part.labels for part in parts if part.labels]
-    whole = replace(
-        Dataset.of(first.name, columns, sum(map(len, parts))), conventions=first.conventions
-    )
-    return replace(
-        whole, labels=_joined("", labels, options) if len(labels) == len(parts) else None
-    )
-
-
-def _joined(name: str, pieces: Sequence[Column], options: Options) -> Column:
-    if len({(p.kind, p.percent, p.levels, p.doubt is None) for p in pieces}) == 1:
-        return replace(pieces[0], values=np.concatenate([piece.values for piece in pieces]))
-    # The files disagree, so the column is judged again as a whole.
-    texts: list[str] = []
-    for piece in pieces:
-        spelt = Column(100 * piece.values if piece.percent else piece.values, piece.levels)
-        category = spelt.as_category()
-        texts += list(
-            category.per_level(
-                [lv + ("%" if piece.percent else "") for lv in category.levels or ()], ""
-            )
-        )
-    if any(piece.kind == "number" for piece in pieces):
-        options = replace(options, decimal=".")
-    (column,), _, _ = typed_columns(Grid([name], [text_cells(texts)]), options)
-    return column

@@ -13,7 +13,7 @@ import pandas as pd
 from pandas.api import types
 
 from modeldsl import phrasing
-from modeldsl.columns import Column
+from modeldsl.columns import Column, as_float
 from modeldsl.data.files.grid import Cells, Grid, Options, text_cells
 from modeldsl.data.files.spreadsheets import mixed_cells
 from modeldsl.errors import ScriptError
@@ -47,6 +47,8 @@ def _series_cells(series: pd.Series, copy: bool) -> Cells:
         return Column(series.dt.tz_localize(None).to_numpy("M8[s]"))
     if types.is_timedelta64_dtype(series):
         return Column((series / pd.Timedelta(days=1)).to_numpy(float))
+    if types.is_integer_dtype(series) and (series > 2**53).any():  # perhaps identifiers
+        return text_cells(series.astype("string")).fill_null("")
     if types.is_any_real_numeric_dtype(series):
         is_plain = isinstance(series.dtype, np.dtype)
         values = series.to_numpy() if is_plain else series.to_numpy(float, na_value=np.nan)
@@ -65,24 +67,23 @@ def read_stata(path: Path, source: str, options: Options, notes: Notes) -> Grid:
         frame, label_sets = reader.read(), reader.value_labels()
         # pandas keeps private which set of labels each column uses.
         labels = {name: label_sets.get(used) for name, used in zip(frame, reader._lbllist)}
-    return _labelled_grid(frame, labels, notes)
+    return _labelled_grid(frame, labels, options, notes)
 
 
 def read_spss(path: Path, source: str, options: Options, notes: Notes) -> Grid:
     frame, about = extra("pyreadstat", "spss").read_sav(str(path))
-    return _labelled_grid(frame, about.variable_value_labels, notes)
+    return _labelled_grid(frame, about.variable_value_labels, options, notes)
 
 
-def _labelled_grid(frame: pd.DataFrame, labels: dict[str, Any], notes: Notes) -> Grid:
+def _labelled_grid(
+    frame: pd.DataFrame, labels: dict[str, Any], options: Options, notes: Notes
+) -> Grid:
+    gaps = [as_float(mark) for mark in options.missing or ()]
     for name, meaning in labels.items():
-        frame[name] = labelled(frame[name], meaning or {})
-        if (
-            types.is_numeric_dtype(frame[name])
-            and (used := frame[name].isin(list(meaning or ()))).any()
-        ):
-            some = (
-                f"{phrasing.exact(c)} ({meaning[c]})" for c in sorted(frame[name][used].unique())
-            )
+        frame[name] = labelled(frame[name].mask(frame[name].isin(gaps)), meaning or {})
+        used = frame[name][frame[name].isin(list(meaning or ()))]
+        if types.is_numeric_dtype(used) and len(used):
+            some = (f"{phrasing.exact(code)} ({meaning[code]})" for code in sorted(used.unique()))
             notes.say(
                 f"`{name}` stays a number, as only some of its values have labels: "
                 f"{phrasing.listing(some, 4)}. Use `missing` for any that marks a gap."
