@@ -74,6 +74,7 @@ Mark = Points | Line | Guide | Ranges | Box | Tiles
 class Axis:
     label: str = ""
     names: Sequence[str] = ()  # for categories, which stand at 0, 1, 2, ...
+    every: int = 1  # where there is little room, only every so many names are shown
     dates: bool = False  # the values are days since 1970
     whole: bool = False  # ticks belong on whole numbers
     limits: tuple[float, float] | None = None

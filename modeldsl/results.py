@@ -65,6 +65,7 @@ class Table:
     digits: int = 4
     is_data: bool = False  # its columns are the user's, so their names mean nothing to us
     by_row: bool = False  # a row's numbers share a scale, and a column's do not
+    keys: int = 1  # the first columns, which name a row in every part of a wide table
     keeps_names: bool = False  # its headings are the columns' own names
 
 

@@ -3,7 +3,9 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
+from conftest import last, said
 
 import modeldsl
 
@@ -118,7 +120,38 @@ def test_ordered_levels_are_trends():
         ("fit tip ~ 0 + bill", "fit", "uncentred"),
         ("fit I(bill > 30) ~ bill", "bill", "separation"),
         ("fit party ~ meal + offset(log(bill)) family poisson", "meal", "expected rate"),
+        ("fit tip ~ bill + offset(bill)", "bill", "beyond the offset"),
+        ("fit tip ~ bill^2", "intercept", "where bill is 0. A value of 0 for bill is outside"),
+        ("fit tip ~ meal:alcohol", "intercept", "only the point"),
+        (
+            "factor party ordered; fit tip ~ party + bill + meal + day + age + alcohol",
+            "intercept",
+            "party is averaged",
+        ),
     ],
 )
 def test_other_kinds_of_model(script, topic, words):
     assert words in Explained(script).about(topic)
+
+
+def sentences(script, **columns):
+    table = last(script, d=pd.DataFrame(columns)).tables["sentences"]
+    return table.groupby("topic").text.agg(" ".join)
+
+
+def test_no_effect_is_claimed_for_columns_that_move_together():
+    a, b, c = np.random.default_rng(0).normal(size=(3, 20)) * [[1e9], [1e9], [1]]
+    about = sentences("fit y ~ .; explain", y=np.arange(20), a=a, b=b, c=c, total=a + b)
+    assert "cannot tell apart from that of total" in about.a
+    assert "on average" in about.c
+
+
+def test_separation_hides_only_what_the_other_rows_leave_open():
+    columns = {"g": list("aaabbbccc"), "y": [0, 0, 0, 0, 1, 1, 0, 0, 1]}
+    fit = "fit y ~ g family binomial"
+    assert 'in 3 rows, such as those with g = "a"' in said(last(fit, d=pd.DataFrame(columns)))
+    about = sentences(f"{fit}; explain", **columns)
+    assert (about.g.count("unknown"), about.intercept.count("unknown")) == (2, 1)
+    about = sentences(f"factor g baseline b; {fit}; explain", **columns)
+    assert (about.g.count("unknown"), about.intercept.count("unknown")) == (1, 0)
+    assert "odds ratio of 0.25" in about.g

@@ -47,7 +47,8 @@ def compare(statement: nodes.Compare, workspace: Workspace) -> Result:
     folding = (
         clauses.folding(statement.folds, statement.seed, models[0].data) if is_resampled else None
     )
-    tests = [scoring.before_recoding(m, test, workspace.datasets.values()) for m in models if test]
+    relatives = workspace.datasets.values()
+    tests = [scoring.before_recoding(model, test, relatives, notes) for model in models if test]
     table = comparison.comparison(models, tests, folding, notes)
     measures = {
         name: label

@@ -55,7 +55,7 @@ def describe(statement: nodes.Describe, workspace: Workspace) -> Result:
         headings = {"group": group or ""}
         if len(numbers := tables["numbers"]):
             shown = numbers if numbers.missing.any() else numbers.drop(columns="missing")
-            yield Table(shown, "Numbers", headings, most=200, by_row=True)
+            yield Table(shown, "Numbers", headings, most=200, by_row=True, keys=1 + bool(by))
         if "dates" in tables:
             yield Table(tables["dates"], "Dates", headings)
         if len(levels := tables["categories"]):

@@ -71,7 +71,7 @@ def evaluate(statement: nodes.Evaluate, workspace: Workspace) -> Result:
             "`crossvalidate`, `split` before fitting, or `evaluate on` other data."
         )
     else:
-        data = scoring.before_recoding(model, data, workspace.datasets.values())
+        data = scoring.before_recoding(model, data, workspace.datasets.values(), notes)
         y, predictor = scoring.against(model, data, notes)
         rows = ~np.isnan(y)
         baseline = prediction.predict(null, data.take(rows), Notes()).predictor

@@ -33,12 +33,17 @@ def sample_of(
     family = FAMILIES[statement.family.text] if statement.family else None
     weights = data.resolve(statement.weights) if statement.weights else None
     right, formulas = written.terms, _named_formulas(written.terms, workspace)
+    base = next((workspace.models[name] for name in formulas), None)
     if response is None:
         base = _base_model(right, workspace)
-        response, family = base.formula.response, family or base.family
+        response, formulas[base.name] = base.formula.response, base.formula
+    if base:
         if not weights and base.sample.weights_column:
             weights = data.resolve(ex.Word(base.sample.weights_column))
-        formulas[base.name] = base.formula
+        if data.resolved(response) == base.formula.response or not written.response:
+            family = family or base.family
+        elif not family and not base.family.is_linear:
+            workspace.notes.say(f"The response is not {base.name}'s, so its family is not taken.")
     reserved = {weights: "the weights", folding and folding.column: "the folds"}
     jobs = {name: job for name, job in reserved.items() if isinstance(name, str)}
     formula = expand(response, right, data, formulas, jobs, workspace.notes)

@@ -11,11 +11,13 @@ from modeldsl.checks.scripts import NO_DATA, NO_MODEL, unknown_model
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.files.grid import Options
 from modeldsl.data.files.loading import load, locate
+from modeldsl.data.names import find_column
 from modeldsl.errors import ScriptError, pointing_at
 from modeldsl.models.model import Model
 from modeldsl.results import Notes, Result
 from modeldsl.syntax.expression_nodes import Word
 from modeldsl.syntax.nodes import Statement
+from modeldsl.syntax.printing import written_name
 
 
 class Done(NamedTuple):
@@ -62,6 +64,10 @@ class Workspace:
         return self.current_data
 
     def model(self, word: Word | None = None, or_metric: bool = False) -> Model:
+        columns = self.current_data.columns if self.current_data else ()
+        if word and find_column(word.text, columns) and word.text not in self.named:
+            hint = f"`describe {written_name(word.text)}` summarises it."
+            raise ScriptError(f"`{word.text}` is a column, not a model.", hint, word.span)
         if self.current_model is None:
             raise ScriptError(*NO_MODEL)
         if word is None:

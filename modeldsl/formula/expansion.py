@@ -35,7 +35,9 @@ def expand(
     if not ex.names_in(response):
         raise ScriptError(
             f"The response `{written(response)}` uses no column.",
-            "Put a column before the `~`. A name that reads as a number needs backticks.",
+            f"Quotes make text. A column's name goes in backticks: `{response.value}`."
+            if isinstance(response, ex.Text)
+            else "Put a column before the `~`. A name that reads as a number needs backticks.",
             response.span,
         )
     offsets = [

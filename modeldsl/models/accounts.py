@@ -88,6 +88,8 @@ def account_of_ranking(ranking: Ranking, scope: Formula) -> Account:
         "score": measures.pop("score"),
         "delta": np.array([entry.cost - best.cost for entry in entries], float),
     }
+    if not np.isfinite(_measures(ranking, [best])["score"]).all():  # a perfect fit's AIC
+        table["delta"] = np.where(table["delta"] == 0, 0, np.nan)
     return Account(
         f"Best subsets by {ranking.search.criterion.label}",
         score_label(ranking),
@@ -148,9 +150,14 @@ def _scores(
 
 def _reported(criterion: Criterion, fits: Fits, outcome: Path | Ranking) -> Floats:
     assert criterion.score
-    if criterion.linear_only and not outcome.yardstick.is_linear:
+    is_unfit = criterion.linear_only and not outcome.yardstick.is_linear
+    if is_unfit or (criterion.needs_full_fit and _is_full_fit_perfect(outcome)):
         return np.full(len(fits.rank), np.nan)
     return without_dust(criterion.score(fits, outcome.yardstick))
+
+
+def _is_full_fit_perfect(outcome: Path | Ranking) -> bool:
+    return outcome.yardstick.full_variance() <= outcome.scorer.in_sample.perfect
 
 
 def _measures(outcome: Path | Ranking, models: Sequence[Candidate]) -> dict[str, Floats]:

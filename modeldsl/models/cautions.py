@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from modeldsl import phrasing
 from modeldsl.columns import Mask
-from modeldsl.formula.design import INTERCEPT
 from modeldsl.models.model import Model
 from modeldsl.models.sample import Sample
 from modeldsl.results import Notes
 from modeldsl.stats.families import BINOMIAL, POISSON
+from modeldsl.stats.separation import Separation
 
 _MOST_DISPERSION = 1.5
 
@@ -19,18 +21,11 @@ def warn_unscored(sample: Sample, scored: Mask, notes: Notes) -> None:
     """Name the rows that cross-validation cannot predict, and the levels that are the cause."""
     if scored.all():
         return
-    design = sample.design
-    causes: dict[int, str] = {}
-    values = design.values(sample.rows)
-    for term, cells in design.cells(values).items():
-        for row in np.flatnonzero(~scored & ~np.isin(cells, cells[scored])).tolist():
-            causes.setdefault(row, design.describe_cell(term, values, row))
-    because = (
-        f"only its own fold has its level: {phrasing.listing(dict.fromkeys(causes.values()), 5)}"
-    )
+    levels = _levels_only_in(sample, ~scored)
+    because = f"only its own fold has its level: {levels}" if levels else "no other row is like it"
     notes.warn(
         f"Cross-validation leaves out {phrasing.rows(sample.rows.rows[~scored])}. No such row can "
-        f"be predicted when it is held out, as {because if causes else 'no other row is like it'}."
+        f"be predicted when it is held out, as {because}."
     )
 
 
@@ -57,14 +52,8 @@ def remark_on(model: Model, notes: Notes) -> None:
             f"The fit is perfect: `{response.name}` is determined by {model.formula.right_side}. "
             "If it was calculated from them, leave them out. Tests and AIC have no meaning here."
         )
-    if found.diverging is not None:
-        culprits = phrasing.listing(name for name in names[found.diverging] if name != INTERCEPT)
-        outcome = "the outcome" if model.family is BINOMIAL else "a count of zero"
-        notes.warn(
-            f"Separation: for some rows, {outcome} follows without fail from "
-            f"{culprits or 'the model'}. Those estimates grow without limit, so their sizes, "
-            "errors and p-values mean nothing. Merge rare levels, or leave the term out."
-        )
+    if found.separation:
+        notes.warn(_on_separation(model, found.separation))
     elif not found.converged:
         notes.warn(
             "The fit did not converge, so its estimates cannot be trusted. Look for extreme "
@@ -83,3 +72,29 @@ def remark_on(model: Model, notes: Notes) -> None:
 def dispersion(model: Model) -> float:
     residuals = model.pearson_residuals
     return float(residuals @ residuals) / model.fit.df_residual if model.fit.df_residual else np.nan
+
+
+def _on_separation(model: Model, separation: Separation) -> str:
+    design, rows = model.sample.design, separation.rows
+    columns = separation.leaves_unknown(model.unit_changes) & model.fit.estimated
+    terms = [t for t, block in zip(model.formula.terms, design.blocks) if columns[block].any()]
+    levels = "" if rows.all() else _levels_only_in(model.sample, rows)
+    return (
+        f"Separation: in {'every row' if rows.all() else phrasing.count(rows.sum(), 'row')}"
+        f"{levels and f', such as those with {levels}'}, "
+        f"{'the outcome' if model.family is BINOMIAL else 'a count of zero'} follows without fail "
+        f"from {phrasing.listing(terms) or 'the model'}. The estimates for "
+        f"{phrasing.listing(itertools.compress(design.names, columns))} have no bound, so "
+        "their sizes, errors and p-values mean nothing. Merge rare levels, or leave the term out."
+    )
+
+
+def _levels_only_in(sample: Sample, rows: Mask) -> str:
+    """The levels, or combinations of them, that no other row has."""
+    design = sample.design
+    named: dict[int, str] = {}
+    values = design.values(sample.rows)
+    for term, cells in design.cells(values).items():
+        for row in np.flatnonzero(rows & ~np.isin(cells, cells[~rows]))[:1000].tolist():
+            named.setdefault(row, design.describe_cell(term, values, row))
+    return phrasing.listing(dict.fromkeys(named.values()), 5)

@@ -97,7 +97,7 @@ def comparison(
     models: Sequence[Model], tests: Sequence[Dataset], folding: Folding | None, notes: Notes
 ) -> pd.DataFrame:
     """`tests` has the test data for each model, or is empty."""
-    originals, models = models, on_shared_rows(models, notes, across_scales=True)
+    models = on_shared_rows(models, notes, across_scales=True)
     scales = {model.response.call and model.response.call.function for model in models}
     is_mixed = len(scales) > 1
     table = pd.DataFrame([_row(model, is_mixed) for model in models])
@@ -116,7 +116,7 @@ def comparison(
     table["weight"] = np.exp(-table.delta / 2) / np.exp(-table.delta / 2).sum()
     is_binomial = models[0].family is BINOMIAL
     if tests:
-        pairs = [scoring.against(model, test, notes) for model, test in zip(originals, tests)]
+        pairs = [scoring.against(model, test, notes) for model, test in zip(models, tests)]
         metrics = ["rmse", "r2", *(["logloss", "auc"] if is_binomial else [])]
         table = table.join(_pooled(models, pairs, metrics, is_mixed).add_prefix("test_"))
     if folding:

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import special
 
 from modeldsl.columns import Floats
+from modeldsl.models import building
 from modeldsl.models.cautions import dispersion
 from modeldsl.models.model import Model
 from modeldsl.stats.arrays import (
@@ -113,6 +114,9 @@ def _reset(model: Model) -> tuple[float, float]:
 
 def variance_inflation(model: Model) -> pd.DataFrame:
     """Fox and Monette's generalised VIF, from the correlations of the estimates."""
+    if model.is_centred and not model.formula.intercept:  # `0 + g` is the same model as `1 + g`
+        sample = replace(model.sample, formula=replace(model.formula, intercept=True))
+        model = building.fitted(model.name, model.recipe, sample)
     found, design = model.fit, model.sample.design
     assert found.root is not None
     columns = np.flatnonzero(found.estimated)[model.formula.intercept :]

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from modeldsl import phrasing
+from modeldsl.columns import Floats
 from modeldsl.models.model import Model
 from modeldsl.stats.families import BINOMIAL
 from modeldsl.syntax import expression_nodes as ex
@@ -19,6 +22,17 @@ def is_share(model: Model) -> bool:
     is_plain = model.family.is_linear and not model.response.call
     is_plain &= not any(isinstance(n, ex.Number) for n in ex.walk(model.formula.response))  # as 1/x
     return bool(is_plain and y.min() >= 0 and y.max() <= 1)
+
+
+def obstacle(model: Model, change: Floats) -> str | None:
+    """Why the fit says nothing of this change in the design's columns, if it does not."""
+    fit = model.fit
+    if fit.ties and (broken := fit.ties.broken(change[None])[0]).any():
+        names = phrasing.listing(itertools.compress(model.sample.design.names, broken), 3)
+        return f"a difference that the data cannot tell apart from that of {names}"
+    if fit.separation and fit.separation.leaves_unknown(change[None])[0]:
+        return "a difference that separation leaves unknown"
+    return None
 
 
 def difference(model: Model, change: float) -> str:

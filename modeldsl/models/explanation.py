@@ -14,17 +14,19 @@ from typing import Any
 import numpy as np
 
 from modeldsl import phrasing
-from modeldsl.columns import Column
+from modeldsl.columns import Column, Floats
 from modeldsl.expressions.evaluator import inputs_of
-from modeldsl.formula.coding import CategoryCoding, numbers_of
+from modeldsl.formula.coding import CategoryCoding
 from modeldsl.formula.terms import Factor, Term
 from modeldsl.models import summaries
-from modeldsl.models.effects import difference, figure, level_of
+from modeldsl.models.effects import difference, figure, level_of, obstacle
+from modeldsl.models.intercept import intercept_meaning
 from modeldsl.models.joint_effects import joint_effect
 from modeldsl.models.model import Model
 from modeldsl.models.response import argument_name, as_call
 from modeldsl.stats.families import BINOMIAL
-from modeldsl.syntax.printing import written
+from modeldsl.syntax.expression_nodes import names_in
+from modeldsl.syntax.printing import written, written_name
 
 Sentence = tuple[str, str]  # its topic and its text
 _MOST_LEVELS = 8
@@ -84,7 +86,7 @@ class _Explainer:
         for offset in map(written, model.formula.offsets):
             yield "offset", f"{offset} is an offset: its coefficient is fixed at 1, not estimated."
         if model.formula.intercept:
-            yield "intercept", self._intercept()
+            yield "intercept", intercept_meaning(model, bool(self.uses))
         yield "fit", self._fit()
         yield from (("search", text) for text in self._search())
         if self.uses:
@@ -93,7 +95,8 @@ class _Explainer:
     def _opening(self) -> str:
         model, weights = self.model, self.model.sample.weights_column
         target = ("the " if model.family is BINOMIAL else "") + model.response.target
-        sources = f"from {phrasing.listing(self.uses)}" if self.uses else "without any predictor"
+        names = phrasing.listing(map(written_name, self.uses))
+        sources = f"from {names}" if names else "without any predictor"
         return (
             f"{model.name} is a {model.family.kind} model that predicts {target} {sources}, "
             f"fitted to {phrasing.count(len(self.rows), 'row')} of {model.data.name}"
@@ -106,10 +109,12 @@ class _Explainer:
         return is_plain and all(self.uses[name] == 1 for name in self.columns[term])
 
     def _holding(self, own: list[str]) -> str:
-        others = [name for name in self.uses if name not in own]
-        if not others:
-            return ""
-        return f", holding {phrasing.listing(others) if len(others) < 3 else 'the others'} fixed"
+        others = [written_name(name) for name in self.uses if name not in own]
+        named = phrasing.listing(others) if len(others) < 3 else "the others"
+        is_in_offset = set(own) & set(names_in(*self.model.formula.offsets))
+        return (", beyond the offset" if is_in_offset else "") + (
+            named and f", holding {named} fixed"
+        )
 
     def _lone_term(self, term: Term, rows: list[Any]) -> Iterator[str]:
         factor, holding = term.factors[0], self._holding(self.columns[term])
@@ -121,7 +126,9 @@ class _Explainer:
             yield f"{phrase} goes with {self._effect(rows[0], size, holding)}"
         elif len(rows) == len(coding.levels):
             each = (
-                f"{lv}, {level_of(self.model, r.estimate)}" for lv, r in zip(coding.levels, rows)
+                f"{level}, "
+                + ("unknown" if self._obstacle([row], 1) else level_of(self.model, row.estimate))
+                for level, row in zip(coding.levels, rows)
             )
             where = " when the other predictors are 0 or at their baseline" if holding else ""
             yield (
@@ -148,15 +155,16 @@ class _Explainer:
             return f"Each extra {phrasing.number(size)} of {factor}", size
         return f"Each extra unit of {factor}", 1.0
 
+    def _obstacle(self, rows: list[Any], steps: Floats | float) -> str | None:
+        change = np.zeros(len(self.table))
+        change[[row.Index for row in rows]] = steps
+        return obstacle(self.model, change)
+
     def _effect(self, row: Any, size: float, holding: str) -> str:
-        diverging = self.model.fit.diverging
         if np.isnan(row.estimate):
             return "a difference that cannot be estimated apart from the other terms."
-        if diverging is not None and diverging[row.Index]:
-            return (
-                f"a {'higher' if row.estimate > 0 else 'lower'} outcome, by an amount that "
-                "separation leaves unknown."
-            )
+        if reason := self._obstacle([row], self.model.spreads[row.Index]):
+            return f"{reason}."
         if not row.estimate:
             return "no difference."
         text = f"{difference(self.model, row.estimate * size)}{holding}."
@@ -190,45 +198,18 @@ class _Explainer:
     def _trend(self, term: Term, coding: CategoryCoding, rows: list[Any], holding: str) -> str:
         steps = np.arange(len(coding.levels))
         contrasts = coding.columns(Column(steps, coding.levels), full=False)
-        change = (contrasts[-1] - contrasts[0]) @ np.nan_to_num([row.estimate for row in rows])
-        return (
+        change = contrasts[-1] - contrasts[0]
+        change[np.abs(change) < 1e-12] = 0
+        opening = (
             f"{term} is ordered, so its coefficients are trends across the levels (.L straight, .Q "
-            f"curved, and so on), not the effects of single levels. The straight trend is "
-            f"{'upward' if rows[0].estimate > 0 else 'downward'}, and {coding.levels[-1]} rather "
-            f"than {coding.levels[0]} goes with {difference(self.model, change)}{holding}."
+            "curved, and so on), not the effects of single levels."
         )
-
-    def _intercept(self) -> str:
-        value = level_of(self.model, self.table[0].estimate)
-        if self.model.fit.diverging is not None and self.model.fit.diverging[0]:
-            return "Separation leaves the intercept unknown."
-        if not self.uses:
-            return f"The intercept gives {value}, the same for every row."
-        conditions, outside = [], []
-        for factor, values in self.design.values(self.rows).items():
-            coding = self.design.codings[factor]
-            if isinstance(coding, CategoryCoding):
-                at = "averaged over its levels" if coding.ordered else coding.levels[0]
-                conditions.append(f"{factor} is {at}")
-            elif factor.basis:
-                at = "averaged over the data" if factor.basis[0] == "poly" else "at its lowest"
-                conditions.append(f"{written(factor.values)} is {at}")
-            elif factor.power == 1:
-                conditions.append(f"{factor} is 0")
-                if not numbers_of(values).min() <= 0 <= numbers_of(values).max():
-                    outside.append(factor)
-        where = (
-            phrasing.listing(conditions)
-            if 0 < len(conditions) < 5
-            else "every number is 0 and every category at its baseline"
-        )
-        text = f"The intercept gives {value} where {where}."
-        if outside:
-            text += (
-                f" A value of 0 for {phrasing.listing(outside, 3)} is outside the data, so it only "
-                "anchors the line and means nothing by itself."
-            )
-        return text
+        ends = f"{coding.levels[-1]} rather than {coding.levels[0]} goes with"
+        if reason := self._obstacle(rows, change):
+            return f"{opening} Having {ends} {reason}."
+        size = difference(self.model, change @ np.nan_to_num([row.estimate for row in rows]))
+        slope = "upward" if rows[0].estimate > 0 else "downward"
+        return f"{opening} The straight trend is {slope}, and {ends} {size}{holding}."
 
     def _fit(self) -> str:
         model, row = self.model, summaries.model_row(self.model)

@@ -16,12 +16,13 @@ from modeldsl.columns import Column
 from modeldsl.errors import ScriptError
 from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.terms import Factor, Term
-from modeldsl.models.effects import difference
+from modeldsl.models.effects import difference, obstacle
 from modeldsl.models.model import Model
 from modeldsl.models.settings import moves_with, predict_typical
 from modeldsl.syntax import expression_nodes as ex
 
 _MOST_CASES = 8
+_UNSEEN = "a difference that the data cannot show"
 
 
 def joint_effect(model: Model, name: str, columns: Mapping[Term, Sequence[str]]) -> str:
@@ -94,9 +95,12 @@ def _moves(model: Model, name: str, terms: Sequence[Term]) -> list[tuple[str, Co
 
 def _change(model: Model, varied: dict[str, Column]) -> str:
     try:
-        before, after = predict_typical(model, varied).predictor
+        prediction = predict_typical(model, varied)
     except ScriptError:  # typical values, taken together, can fall outside a function's domain
-        before = after = np.nan
-    if np.isnan(after - before):
-        return "a difference that the data cannot show"
+        return _UNSEEN
+    if not prediction.known.all():
+        return _UNSEEN
+    before, after = prediction.predictor
+    if reason := obstacle(model, prediction.design[1] - prediction.design[0]):
+        return reason
     return difference(model, after - before) if after != before else "no difference"

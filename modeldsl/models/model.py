@@ -86,6 +86,13 @@ class Model:
         return self.yardstick.total_df < self.yardstick.n
 
     @property
+    def unit_changes(self) -> Floats:
+        """For each coefficient, a shifted row or difference of rows that depends on it alone."""
+        changes = np.diag(self.spreads[:-1])
+        changes[: self.formula.intercept] = np.eye(1, len(changes)) - self.fit.shift[:-1]
+        return changes
+
+    @property
     def fitted(self) -> Floats:
         return self.family.mean(self.fit.predictor)
 

@@ -11,7 +11,7 @@ from modeldsl import phrasing
 from modeldsl.columns import Floats, Mask
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.replay import replay
-from modeldsl.data.steps import Fill
+from modeldsl.data.steps import Fill, Step
 from modeldsl.errors import ScriptError
 from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.coding import numbers_of
@@ -127,9 +127,9 @@ def _levels_hint(model: Model, reason: str) -> str:
 def _warn_of_broken_ties(prediction: Prediction, notes: Notes) -> None:
     """A column that was redundant in training may not be so in the new rows."""
     model = prediction.model
-    if model.fit.root is None or model.fit.estimated.all():
+    if not model.fit.ties:
         return
-    broken = model.sample.problem().departures(prediction.design - model.fit.shift[:-1])
+    broken = model.fit.ties.broken(prediction.design - model.fit.shift[:-1])
     if broken.any():
         names = itertools.compress(model.sample.design.names, broken.sum(axis=0))
         rows = prediction.data.rows[prediction.known][broken.any(axis=1)]
@@ -159,8 +159,10 @@ def observed(model: Model, new: Dataset, known: Mask, notes: Notes) -> Floats:
     """The response in new data, for the known rows; NaN elsewhere."""
     expression = model.formula.response
     # A mean may stand in for a predictor, but a score against an invented response means nothing.
-    real = tuple(s for s in model.data.steps if not (isinstance(s, Fill) and s.learnt_from_rows))
+    real = tuple(step for step in model.data.steps if not _invents(step))
     data = replay(replace(model.data, steps=real), inputs_of(expression), new, notes)
+    for step in filter(_invents, new.steps_behind(inputs_of(expression))):
+        notes.say(f"In {new.name}, whatever `{step}` put in is scored as if it were observed.")
     values = model.sample.design.evaluate(expression, data, known)
     check_finite(expression, values, known, data)
     y = np.full(len(data), np.nan)
@@ -173,3 +175,7 @@ def observed(model: Model, new: Dataset, known: Mask, notes: Notes) -> Floats:
             "missing."
         )
     return y
+
+
+def _invents(step: Step) -> bool:
+    return isinstance(step, Fill) and step.learnt_from_rows

@@ -35,6 +35,8 @@ def why_it_stopped(path: Path) -> str:
     if search.each_size:
         size = phrasing.count(path.model.sum(), "term")
         return f"The search went on to the end. The best model on its path has {size}."
+    if path.ending == "no better" and (path.rounds[-1].fits.rank >= path.yardstick.n).all():
+        return "Stopped: another term would leave no residual degree of freedom."
     if path.ending == "no better" and not search.criterion.score:
         tests = (
             [f"no term outside has p below {search.enter:g}"]

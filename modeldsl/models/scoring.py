@@ -45,7 +45,9 @@ def on_original_scale(model: Model, scored: Scored) -> Scored:
     return replace(scored, y=undo(scored.y), predictor=undo(scored.predictor))
 
 
-def before_recoding(model: Model, data: Dataset, relatives: Iterable[Dataset]) -> Dataset:
+def before_recoding(
+    model: Model, data: Dataset, relatives: Iterable[Dataset], notes: Notes
+) -> Dataset:
     """The data without the recodings that the model's own rows have had since it was fitted.
 
     After `fit y ~ x; let x = log(x)`, scoring the model means scoring it on the x that it knows.
@@ -58,7 +60,12 @@ def before_recoding(model: Model, data: Dataset, relatives: Iterable[Dataset]) -
         if s.recodes
     }
     since -= {step.identity for step in model.data.steps}
-    return replace(data, steps=tuple(step for step in data.steps if step.identity not in since))
+    later = [step for step in data.steps if step.identity in since]
+    if undone := [f"`{step}`" for step in later if step.target in model.formula.columns]:
+        notes.say(
+            f"{model.name} is scored without {phrasing.listing(undone, 3)}, which came later."
+        )
+    return replace(data, steps=tuple(step for step in data.steps if step not in later))
 
 
 def against(model: Model, data: Dataset, notes: Notes) -> tuple[Floats, Floats]:

@@ -34,15 +34,13 @@ def distribution(variables: Sequence[Variable], binwidth: float | None, notes: N
             panel = Panel([Points(x.positions, y.positions)], x.axis, y.axis)
             if x is y:
                 panel = _counts(x, binwidth, horizontal=False)
-            x_label = x.label * (row == len(variables) - 1)
-            panels.append(
-                replace(
-                    panel,
-                    x=replace(panel.x, label=x_label),
-                    y=replace(panel.y, label=y.label * (place == 0)),
-                )
-            )
+            across = _cramped(panel.x, x.label * (row == len(variables) - 1))
+            panels.append(replace(panel, x=across, y=_cramped(panel.y, y.label * (place == 0))))
     return Figure("Scatter-plot matrix", panels, columns=len(variables))
+
+
+def _cramped(axis: Axis, label: str) -> Axis:
+    return replace(axis, label=label, every=1 + len(axis.names) // 7)
 
 
 def _counts(variable: Variable, binwidth: float | None, horizontal: bool = True) -> Panel:

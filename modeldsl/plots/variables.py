@@ -49,7 +49,7 @@ class Variable:
     @property
     def axis(self) -> Axis:
         is_whole = self.column.kind == "number" and not (self.column.values % 1).any()
-        return Axis(self.label, self.levels, self.column.kind == "date", is_whole)
+        return Axis(self.label, self.levels, dates=self.column.kind == "date", whole=is_whole)
 
     def on(self, rows: Mask) -> Variable:
         column = self.column.take(rows)

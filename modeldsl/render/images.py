@@ -129,7 +129,8 @@ def _axis(drawn: Any, axis: Axis, is_labelled: bool) -> None:
 
     drawn.set_label_text(_short(axis.label, 60) * is_labelled)
     if axis.names:
-        drawn.set_ticks(range(len(axis.names)), [_short(name) for name in axis.names])
+        places = range(0, len(axis.names), axis.every)
+        drawn.set_ticks(places, [_short(axis.names[place]) for place in places])
     elif axis.dates:
         drawn.set_major_locator(locator := dates.AutoDateLocator(maxticks=8))
         drawn.set_major_formatter(dates.ConciseDateFormatter(locator))

@@ -13,6 +13,7 @@ from rich.text import Text
 from modeldsl import phrasing
 from modeldsl.errors import ScriptError
 from modeldsl.quiet import quietly
+from modeldsl.render.wrapping import CODE, wrapped
 from modeldsl.render.writing import write
 from modeldsl.results import Block, Code, Facts, Heading, Paragraph, Picture, Result, Table
 
@@ -64,13 +65,11 @@ class Terminal:
 
     def _wrapped(self, text: str, lead: Text | None = None, style: str = "") -> list[Text]:
         lead, body = lead or Text(), Text(phrasing.printable(text), style)
-        body.highlight_regex(r"`[^`]+`", "bold")
+        body.highlight_regex(CODE, "bold")
         if cell_len(body.plain) + lead.cell_len <= self._width:
             return [lead + body]
         indent = min(lead.cell_len, 12)
-        first, *rest = (lead + body)[indent:].wrap(
-            self._console, self._width - indent, overflow="fold"
-        )
+        first, *rest = wrapped((lead + body)[indent:], self._width - indent, self._console)
         return [lead[:indent] + first, *(Text(" " * indent) + line for line in rest)]
 
     def _block(self, block: Block) -> Iterator[Text]:

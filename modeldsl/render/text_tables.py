@@ -10,6 +10,7 @@ from rich.text import Text
 
 from modeldsl import phrasing
 from modeldsl.render.cells import TextColumn, text_columns
+from modeldsl.render.wrapping import wrapped
 from modeldsl.results import Table
 
 _GAP = "  "
@@ -21,7 +22,7 @@ def table_lines(table: Table, console: Console, width: int) -> Iterator[Text]:
     columns, margin = text_columns(table), "" if table.marked is None else "  "
     room = width - len(margin)
     widths = _widths(columns, room, table.is_data)
-    parts = _parts(widths, room)
+    parts = _parts(widths, room, table.keys)
     has_headings = any(column.heading.strip() for column in columns)
     for number, part in enumerate(parts[:_MOST_PARTS]):
         shape = [(widths[place], columns[place].is_numeric) for place in part]
@@ -32,7 +33,7 @@ def table_lines(table: Table, console: Console, width: int) -> Iterator[Text]:
         for row, cells in enumerate(zip(*(columns[place].cells for place in part))):
             lead, style = ("> ", "bold green") if row == table.marked else (margin, "")
             yield from _row(cells, shape, lead, style, console)
-    if hidden := sum(len(part) - 1 for part in parts[_MOST_PARTS:]):
+    if hidden := sum(len(part) - table.keys for part in parts[_MOST_PARTS:]):
         yield Text(f"… and {phrasing.count(hidden, 'more column')}.")
 
 
@@ -50,17 +51,16 @@ def _widths(columns: Sequence[TextColumn], room: int, is_data: bool) -> list[int
     return [min(width, caps.get(place, width)) for place, width in enumerate(widths)]
 
 
-def _parts(widths: Sequence[int], room: int) -> list[list[int]]:
-    """The columns of each part. Every part starts with the first column."""
-    parts, used = [[0]], widths[0]
-    for place in range(1, len(widths)):
-        used += len(_GAP) + widths[place]
-        if used > room and len(parts[-1]) > 1:
-            parts.append([0])
-            used = widths[0] + len(_GAP) + widths[place]
+def _parts(widths: Sequence[int], room: int, keys: int) -> list[list[int]]:
+    """The columns of each part. Every part starts with the key columns."""
+    parts = [list(range(keys))]
+    for place in range(keys, len(widths)):
+        used = sum(widths[each] + len(_GAP) for each in parts[-1])
+        if used + widths[place] > room and len(parts[-1]) > keys:
+            parts.append(list(range(keys)))
         parts[-1].append(place)
-    if len(parts) > 1 and len(parts[-1]) == 2 and len(parts[-2]) > 3:
-        parts[-1].insert(1, parts[-2].pop())  # no column is left on its own
+    if len(parts) > 1 and len(parts[-1]) == keys + 1 and len(parts[-2]) > keys + 2:
+        parts[-1].insert(keys, parts[-2].pop())  # no column is left on its own
     return parts
 
 
@@ -80,4 +80,4 @@ def _row(
 def _folded(cell: str, width: int, console: Console) -> list[str]:
     if cell_len(cell) <= width:
         return [cell]
-    return [line.plain.rstrip() for line in Text(cell).wrap(console, width, overflow="fold")]
+    return [line.plain.rstrip() for line in wrapped(Text(cell), width, console)]

@@ -15,6 +15,7 @@ from modeldsl.stats.arrays import (
 from modeldsl.stats.criteria import Fits
 from modeldsl.stats.folds import check_some, each_fold, predictable
 from modeldsl.stats.problem import Problem, applied
+from modeldsl.stats.ties import Ties
 
 _NO_LEEWAY = 1e-8  # a leverage this near 1 means that nothing else predicts the row
 _BATCH_VALUES = 1 << 20
@@ -117,7 +118,7 @@ class CrossValidated(HeldOut):
             test = fold.test
             if problem.scope.width < len(fold.training):
                 # Otherwise a row's prediction would hang on which redundant column gave way.
-                unknown = fold.training.departures(test.x).any(axis=1)
+                unknown = Ties(fold.training).broken(test.x).any(axis=1)
                 scored[fold.positions[unknown]] = False
                 test = test.take(np.flatnonzero(~unknown)) if unknown.any() else test
             if len(test):

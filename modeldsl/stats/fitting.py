@@ -7,7 +7,7 @@ rows, which have the same solution and spare it a singular value decomposition o
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,9 @@ from modeldsl.stats.families import Family
 from modeldsl.stats.newton import Likelihood
 from modeldsl.stats.problem import Problem
 from modeldsl.stats.reduction import inverse_of, reduced
+from modeldsl.stats.separation import Separation, separation_of
 from modeldsl.stats.threads import threads_for
+from modeldsl.stats.ties import Ties
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,8 @@ class Fit:
     deviance: float
     is_perfect: bool = False
     converged: bool = True
-    diverging: Mask | None = None  # under separation, the columns whose estimates run away
+    separation: Separation | None = None
+    ties: Ties | None = None  # if some columns are redundant
 
     @property
     def rank(self) -> int:
@@ -81,7 +84,8 @@ def fit(problem: Problem) -> Fit:
     estimated = np.isin(np.arange(problem.scope.width), basis.kept)
     solve = _least_squares if problem.family.is_linear else _likelihood
     with threads_for(len(problem) * basis.rank**2):
-        return solve(problem, basis, estimated)
+        found = solve(problem, basis, estimated)
+    return replace(found, ties=Ties(problem, basis)) if basis.aliased else found
 
 
 def _spread(values: Floats, estimated: Mask) -> Floats:
@@ -124,27 +128,21 @@ def statsmodels_glm(likelihood: Likelihood, design: Any) -> Any:
 def _likelihood(problem: Problem, basis: Basis, estimated: Mask) -> Fit:
     likelihood = Likelihood.of(problem).on(basis.kept)
     solution = likelihood.solve()
-    coefficients, diverging = solution.coefficients, None
-    # At a true maximum Newton's step vanishes. Under separation it stays near 1, however long
-    # the search has run, and points along the columns that separate.
-    if np.abs(likelihood.x @ solution.last_step).max() > 0.1:
-        moved = np.abs(solution.last_step) * np.ptp(likelihood.x, axis=0)
-        diverging = _spread(moved, estimated) > 1e-3 * moved.max()
+    coefficients = solution.coefficients
+    scale = problem.norms[basis.kept]
+    separation = separation_of(problem, basis.kept, likelihood.x @ solution.last_step)
     root = np.zeros((0, 0))
     if basis.rank:
         root = inverse_of(reduced(likelihood.x, likelihood.curvature(coefficients)))
     # statsmodels divides by each row's variance, which rounds to 0 for a near-certain fit.
-    is_regular = (
-        likelihood.family.variance(likelihood.family.mean(likelihood.predictor(coefficients))).min()
-        > 1e-12
-    )
-    if basis.rank and diverging is None and solution.converged and is_regular:
+    means = likelihood.family.mean(likelihood.predictor(coefficients))
+    is_regular = likelihood.family.variance(means).min() > 1e-12
+    if basis.rank and not separation and solution.converged and is_regular:
         # These columns have a unit Hessian, so statsmodels' own solver cannot lose digits.
         model = statsmodels_glm(likelihood, likelihood.x @ root)
         results = model.fit(np.linalg.solve(root, coefficients), 1, "newton", max_start_irls=0)
         coefficients = root @ results.params
         root = root @ np.linalg.cholesky(results.normalized_cov_params)
-    scale = problem.norms[basis.kept]
     return Fit(
         problem.family,
         problem.shift,
@@ -154,5 +152,5 @@ def _likelihood(problem: Problem, basis: Basis, estimated: Mask) -> Fit:
         likelihood.predictor(coefficients),
         float(likelihood.deviance(coefficients)),
         converged=solution.converged,
-        diverging=diverging,
+        separation=separation,
     )

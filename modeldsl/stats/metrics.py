@@ -56,6 +56,11 @@ def _deviance(scored: Scored) -> float:
     return scored.family.deviance(scored.y, scored.predictor, None) / len(scored.y)
 
 
+def _log_loss(scored: Scored) -> float:
+    if_event, if_not = (np.logaddexp(0, sign * scored.predictor) for sign in (-1, 1))
+    return float(np.mean(scored.y * if_event + (1 - scored.y) * if_not))
+
+
 def _auc(scored: Scored) -> float:
     false, true = scored.roc()
     return float(np.diff(false) @ (true[1:] + true[:-1])) / 2
@@ -139,7 +144,7 @@ METRICS = {
     "logloss": Metric(
         "Log loss",
         "The mean of -log(the probability given to what happened). Lower is better.",
-        lambda scored: _deviance(scored) / 2,
+        _log_loss,
         _EVENTS,
         is_default=True,
     ),

@@ -145,17 +145,6 @@ class Problem:
             return self.family.deviance(self.y, self.predictor(coefficients), self.weights)
         return row_squares(applied(coefficients, self.rows[:, :-1]) - self.rows[:, -1])
 
-    def departures(self, shifted: Floats) -> Mask:
-        """For other rows: where a column that is redundant here breaks its tie to the rest."""
-        basis, found = self.basis(self.scope.everything()), np.zeros(shifted.shape, bool)
-        if basis.aliased:
-            scaled = shifted / self.norms[:-1]
-            ties = basis.inverse @ basis.work[: basis.rank, basis.aliased]
-            gaps = np.abs(scaled[:, basis.aliased] - scaled[:, basis.kept] @ ties)
-            sizes = np.abs(scaled[:, basis.kept]) @ np.abs(ties) + self.total_weight**-0.5
-            found[:, basis.aliased] = gaps > 1e-7 * sizes
-        return found
-
     def take(self, chosen: Positions, stand_in: Floats | None = None) -> Problem:
         def relearn(learning: Positions) -> Problem:
             assert self.relearn

@@ -87,6 +87,9 @@ def _advice(reader: Reader, found: str, expected: set[str], words: list[str]) ->
     is_word = found[:1].isalnum()
     if is_word and last.type in ("PATH", "DATA", "VALUE") and "_END" in expected:
         return f"Text with spaces needs quotes. `help {keyword}` lists the clauses."
+    has_tilde = "~" in reader.source[last.end_pos :].partition("\n")[0].partition(";")[0]
+    if is_word and "TILDE" in expected and has_tilde:
+        return f"A name with spaces goes in backticks: `{last} {found}`."
     if is_word and "TILDE" in expected and keyword != "plot":
         return f"Put `~` between the response and its predictors: `{last} ~ {found}`."
     if is_word and last.type == "COLUMN" and expected & {"SIGN", "COMMA"}:
