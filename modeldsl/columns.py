@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from modeldsl import phrasing
 from modeldsl.errors import ScriptError, Span
+from modeldsl.numerals import as_float
 
 Kind = Literal["number", "category", "date"]
 Mask = NDArray[np.bool_]
@@ -49,10 +50,12 @@ class Column:
     decimal: str | None = "."
 
     @classmethod
-    def of_text(cls, codes: NDArray[Any], labels: Sequence[str | None]) -> Column:
+    def of_text(cls, codes: NDArray[Any], labels: Sequence[str | None] | Any) -> Column:
         """A category with its levels in the usual order. Labels may repeat; None is a gap."""
-        levels = sorted({label for label in labels if label is not None}, key=_level_order)
-        return cls(codes, tuple(labels)).with_levels(levels)  # type: ignore[arg-type]
+        from modeldsl.levels import sorted_levels  # `--check` does without Arrow
+
+        levels, places = sorted_levels(labels)
+        return cls(np.append(places, np.int32(-1))[codes], levels)
 
     @classmethod
     def of_truth(cls, truth: Mask, missing: Mask) -> Column:
@@ -123,7 +126,7 @@ class Column:
         return np.bincount(self.values + 1, minlength=len(self.levels or ()) + 1)[1:]
 
     def used_levels(self) -> tuple[str, ...]:
-        return tuple(level for level, n in zip(self.levels or (), self.level_counts()) if n)
+        return tuple(itertools.compress(self.levels or (), self.level_counts().tolist()))
 
     def find_level(self, text: str) -> str | None:
         """The level that a user's word means: itself, or the one with the same number or truth."""
@@ -167,23 +170,3 @@ class Column:
 
     def as_days(self) -> Floats:
         return (self.values - np.datetime64(0, "s")) / np.timedelta64(1, "D")
-
-
-def as_float(text: str) -> float:
-    """A plainly written finite number, or NaN."""
-    try:
-        value = float(text.replace("−", "-"))
-    except ValueError:
-        return math.nan
-    return value if math.isfinite(value) and "_" not in text else math.nan
-
-
-def _level_order(level: str) -> tuple[bool, float, str, str]:
-    number = as_float(level) if level[:1] in "+-.0123456789" else math.nan
-    is_word = math.isnan(number)
-    letters = level if level.isascii() else _unaccented(level)
-    return is_word, 0.0 if is_word else number, letters.casefold(), level.swapcase()
-
-
-def _unaccented(text: str) -> str:
-    return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))

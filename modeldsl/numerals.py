@@ -5,6 +5,7 @@ Everything works on whole Arrow arrays, so no cell passes through Python.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,23 @@ _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|IN
 _DECORATION = rf"^([-+]?){_SPACE}*{_CURRENCY}{_SPACE}*|{_SPACE}*(?:{_CURRENCY}|%)$"
 _ACCOUNTING_ZERO = rf"^{_CURRENCY}{_SPACE}*-$"  # as Excel shows it
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
+
+
+def as_float(text: str) -> float:
+    """A plainly written finite number, or NaN."""
+    try:
+        value = float(text.replace("−", "-"))
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) and "_" not in text else math.nan
+
+
+def replaced(texts: Any, pattern: str, replacement: str) -> Any:
+    """The same array, if nothing matches: looking is far quicker than replacing."""
+    import pyarrow.compute as pc
+
+    is_found = pc.any(pc.match_substring_regex(texts, pattern)).as_py()
+    return pc.replace_substring_regex(texts, pattern, replacement) if is_found else texts
 
 
 def _spelling(point: str, thousands: str) -> str:
@@ -52,11 +70,11 @@ class Numerals:
             is_wide = pc.match_substring_regex(text, r"^[\x{ff01}-\x{ff5e}]+$")  # as in １２．５
             text = pc.if_else(is_wide, pc.utf8_normalize(text, "NFKC"), text)
             percent = _mask(pc.ends_with(text, "%"))
-            text = pc.replace_substring_regex(text, "^[−–]", "-")
-            text = pc.replace_substring_regex(text, _ACCOUNTING_ZERO, "0")
-            text = pc.replace_substring_regex(text, _DECORATION, r"\1")
-            text = pc.replace_substring_regex(text, r"^\(([^-+]+)\)$", r"-\1")
-            text = pc.replace_substring_regex(text, _DECORATION, r"\1")
+            text = replaced(text, "^[−–]", "-")
+            text = replaced(text, _ACCOUNTING_ZERO, "0")
+            text = replaced(text, _DECORATION, r"\1")
+            text = replaced(text, r"^\(([^-+]+)\)$", r"-\1")
+            text = replaced(text, _DECORATION, r"\1")
         fits = {
             mark: _mask(pc.match_substring_regex(text, pattern))
             for mark, pattern in _SPELLINGS.items()
@@ -90,7 +108,7 @@ class Numerals:
         readable = self.fits[decimal]
         text = self.bare.filter(pa.array(readable))
         thousands = "," if decimal == "." else "."
-        text = pc.replace_substring_regex(text, rf"^\+|[{thousands}'’]|{_SPACE}", "")
+        text = replaced(text, rf"^\+|[{thousands}'’]|{_SPACE}", "")
         numbers = np.full(len(readable), np.nan)
         numbers[readable] = pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy()
         numbers[self.percent] /= 100

@@ -295,6 +295,7 @@ def test_what_is_ambiguous_is_refused_until_settled(cells, words, remedy, values
         (["1-Mar-70", "NaT"], "1970-03-01"),
         (["2024/03/01 1:02:03 PM GMT+1", "2024/03/02 9:00:00 AM GMT+1"], "2024-03-01 13:02:03"),
         (["01.03.2024", "13.03.2024"], "2024-03-01"),
+        (["1/3/2024 10:00 UTC", "13/3/2024 10:00 UTC"], "2024-03-01 10:00"),
         (["2024-03-01T10:00:00+02:00", "2024-03-01T10:00:00Z"], "2024-03-01 10:00"),
     ],
 )
@@ -308,6 +309,12 @@ def test_the_order_of_day_and_month_carries_over_to_a_test_file():
     Path("a.csv").write_text("d,y\n13/01/2024,1\n14/02/2024,2\n15/03/2024,3.1\n")
     Path("b.csv").write_text("d,y\n01/04/2024,4\n")
     assert last("load a.csv; fit y ~ d; predict on b.csv").tables["predictions"].d[0].month == 4
+
+
+def test_levels_are_in_the_order_of_a_dictionary():
+    levels = ["9", "10", "eau", "École", "Fuß", "Futter", "zèbre"]
+    frame, _ = loaded("g,y\n" + "".join(f"{level},1\n" for level in reversed(levels)))
+    assert list(frame.g.cat.categories) == levels
 
 
 def test_long_identifiers_keep_every_digit():

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from modeldsl import phrasing
-from modeldsl.columns import as_float
 from modeldsl.commands.clauses import span_of
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Done, Workspace
 from modeldsl.data.files.loading import locate
 from modeldsl.data.frames import to_frame
 from modeldsl.errors import ScriptError, pointing_at
+from modeldsl.numerals import as_float
 from modeldsl.render.table_files import table_bytes
 from modeldsl.render.writing import check_free, write_atomically
 from modeldsl.results import Notes, Paragraph, Result

@@ -2,26 +2,17 @@
 
 from __future__ import annotations
 
-import unicodedata
-
 import numpy as np
 
 from modeldsl import phrasing
 from modeldsl.columns import Column, Doubt, Positions
 from modeldsl.data.names import typeable
+from modeldsl.levels import first_lookalikes
 from modeldsl.syntax.printing import written_text
 
 
-def _skeleton(level: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", level).lower().rstrip(".,").split()) or level
-
-
 def lookalike_doubt(name: str, column: Column, rows: Positions) -> Doubt | None:
-    first_with: dict[str, str] = {}
-    pairs = (
-        (first_with.setdefault(_skeleton(level), level), level) for level in column.used_levels()
-    )
-    if not (pair := next((pair for pair in pairs if pair[0] != pair[1]), None)):
+    if not (pair := first_lookalikes(column.used_levels())):
         return None
     places = {level: column.values == (column.levels or ()).index(level) for level in pair}
     common, rare = sorted(pair, key=lambda level: -places[level].sum())

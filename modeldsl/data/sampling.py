@@ -7,8 +7,9 @@ import math
 import numpy as np
 
 from modeldsl import phrasing
-from modeldsl.columns import Column, Mask, Positions, as_float
+from modeldsl.columns import Column, Mask, Positions
 from modeldsl.errors import ScriptError
+from modeldsl.numerals import as_float
 
 
 def held_out(length: int, share: float, seed: int, strata: Column | None = None) -> Mask:

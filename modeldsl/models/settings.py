@@ -8,13 +8,14 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from modeldsl import phrasing
-from modeldsl.columns import Column, as_float
+from modeldsl.columns import Column
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.names import column_suggestion, find_column
 from modeldsl.errors import ScriptError
 from modeldsl.expressions.coercion import parse_date
 from modeldsl.models.model import Model
 from modeldsl.models.prediction import Prediction, predict_prepared
+from modeldsl.numerals import as_float
 from modeldsl.results import Notes
 from modeldsl.syntax.expression_nodes import Word
 from modeldsl.syntax.nodes import Setting

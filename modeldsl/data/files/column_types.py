@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from modeldsl.columns import Column, as_float
+from modeldsl.columns import Column
 from modeldsl.data.files.grid import Cells, Grid, Options, Style, agreed
 from modeldsl.data.files.text_columns import TextColumn
-from modeldsl.numerals import Numerals
+from modeldsl.numerals import Numerals, as_float
 
 _SAMPLE = 500
 

@@ -15,6 +15,7 @@ from modeldsl.data.names import typeable, unused_name
 Row = Sequence[str]
 
 SEARCHED_ROWS = 200
+GUARD = r"^'('*[-=+@\t\r])"  # the apostrophe that `save` puts before what a spreadsheet would run
 _GAPS = {*NUMBER_GAPS, "..", "..."} - {"", "na", "-"}  # a row with one is data; these may be names
 _TITLE_CELL = re.compile(r":$|^\d{4}-\d\d-\d\d|^(?:Table|Figure) \d|^Source$")
 _UNIT = re.compile(
@@ -100,12 +101,8 @@ def is_data(first: Row, below: Sequence[Row]) -> bool:
 
 
 def tidy_name(name: str) -> str:
-    return unguarded(" ".join(unicodedata.normalize("NFC", name).strip("\ufeff\u200b").split()))
-
-
-def unguarded(text: str) -> str:
-    """Without the apostrophe that `save` puts before text a spreadsheet would run."""
-    return text[1:] if text[:1] == "'" and re.match(r"'+[-=+@\t\r]", text) else text
+    name = " ".join(unicodedata.normalize("NFC", name).strip("\ufeff\u200b").split())
+    return re.sub(GUARD, r"\1", name)
 
 
 def labels_rows(name: str) -> bool:

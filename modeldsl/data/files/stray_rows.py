@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from modeldsl import phrasing
 from modeldsl.columns import Column, Floats, Mask
@@ -110,8 +112,8 @@ class _Table:
                 return
 
     def _labelled_ends(self) -> dict[int, list[str]]:
-        rows = np.flatnonzero(self.is_data).tolist() if self.texts else []
-        return {row: own for row in rows[:1] + rows[-1:] if (own := self._own_words(row))}
+        ends = int(self.is_data.argmax()), self.length - 1 - int(self.is_data[::-1].argmax())
+        return {row: own for row in ends if self.is_data[row] and (own := self._own_words(row))}
 
     def ends(self) -> Found:
         """A first or last row with two exact sums, or with one and a label such as All."""
@@ -153,10 +155,13 @@ class _Table:
         """Rows anywhere that mention a total, and hold the sums of their group or of the table."""
         labelled = np.zeros(self.length, bool)
         for column in self.texts:
-            if _MENTIONS_TOTAL.search("\n".join(levels := column.levels or ())):
-                labelled |= column.per_level(
-                    [bool(_MENTIONS_TOTAL.search(t)) for t in levels], False
-                )
+            # Arrow sifts the levels quickly, but finds a word's edges only in ASCII.
+            levels = pa.array(column.levels, pa.string())
+            found = np.array(pc.match_substring_regex(levels, _SUMS, ignore_case=True), bool)
+            found[found] = [
+                bool(_MENTIONS_TOTAL.search(t)) for t in levels.filter(found).to_pylist()
+            ]
+            labelled |= column.per_level(found, False)
         ordinary, start = self.is_data & ~labelled, 0
         for row in np.flatnonzero(labelled)[:1000].tolist():
             group, start = slice(start, row), row + 1

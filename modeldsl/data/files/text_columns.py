@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -16,10 +15,11 @@ from modeldsl import phrasing
 from modeldsl.columns import TRUTH_LEVELS, Column, Doubt, Mask
 from modeldsl.data.files import dates
 from modeldsl.data.files.grid import Options, Style
-from modeldsl.data.files.header import unguarded
+from modeldsl.data.files.header import GUARD
 from modeldsl.data.lookalikes import lookalike_doubt
 from modeldsl.data.names import typeable
-from modeldsl.numerals import STATE_THE_DECIMAL, Numerals
+from modeldsl.levels import normalized
+from modeldsl.numerals import STATE_THE_DECIMAL, Numerals, replaced
 from modeldsl.syntax.printing import written_text
 
 
@@ -44,6 +44,8 @@ class TextColumn:
 
     def _is_mostly(self, cells: Mask) -> bool:
         """By rows; or by distinct values, as where an unknown mark for a gap fills most rows."""
+        if not cells.any():
+            return False
         others = self.present & ~cells & ~self.numerals.matching("^[-.:_…]+$")  # as `..` for a gap
         return self._count(cells) > self._count(others) or cells.sum() > 4 * others.sum()
 
@@ -57,17 +59,15 @@ class TextColumn:
 
     @cached_property
     def _dated(self) -> Mask:
-        # Every date has a digit, and most text that is no date has none.
-        found = self.present & ~self.numeric & self.numerals.matching(r"\d")
-        if self.is_numeric or not self._is_mostly(found):
-            return np.zeros_like(found)
-        found[found] = list(map(dates.looks_like_date, self._texts(found)))
+        if self.is_numeric:
+            return np.zeros_like(self.present)
+        found = self.present & dates.look_like_dates(self.distinct)
         return found & self._is_mostly(found)
 
     @cached_property
     def _readings(self) -> dict[str, Any]:
-        texts = self._texts(self._dated)
-        return dates.readings(texts, self.options.dates) if texts else {}
+        texts = self.distinct.filter(pa.array(self._dated))
+        return dates.readings(texts, self.options.dates) if len(texts) else {}
 
     @property
     def own_order(self) -> str | None:
@@ -197,20 +197,17 @@ class TextColumn:
         return Column(values[self.codes])
 
     def _levels(self, gaps: Sequence[str]) -> Column:
-        labels = [
-            None
-            if text in gaps
-            else unguarded(unicodedata.normalize("NFC", text).replace("\xa0", " "))
-            for text in self.distinct.to_pylist()
-        ]
-        return Column.of_text(self.codes, labels)
+        labels = pc.replace_substring(normalized(self.distinct, "NFC"), "\xa0", " ")
+        labels = replaced(labels, GUARD, r"\1")
+        is_gap = pc.is_in(self.distinct, pa.array(gaps))
+        return Column.of_text(self.codes, pc.if_else(is_gap, None, labels))
 
     def _category(self) -> Column:
         column = self._levels(self.options.text_gaps)
-        lowered = [level.lower() for level in column.levels or ()]
-        others = {level for level in column.levels or () if level.lower() not in TRUTH_LEVELS}
-        if len(others) < len(lowered) and others <= set(self.options.number_gaps):
-            return replace(column, levels=tuple(lowered)).with_levels(TRUTH_LEVELS)
-        return replace(
-            column, doubt=lookalike_doubt(self.name, column, np.arange(1, len(column) + 1))
-        )
+        levels, gaps = column.levels or (), set(self.options.number_gaps)
+        is_truth = all(level.lower() in TRUTH_LEVELS or level in gaps for level in levels)
+        if is_truth and not gaps.issuperset(levels):
+            lowered = tuple(level.lower() for level in levels)
+            return replace(column, levels=lowered).with_levels(TRUTH_LEVELS)
+        rows = np.arange(1, len(column) + 1)
+        return replace(column, doubt=lookalike_doubt(self.name, column, rows))

@@ -13,10 +13,11 @@ import pandas as pd
 from pandas.api import types
 
 from modeldsl import phrasing
-from modeldsl.columns import Column, as_float
+from modeldsl.columns import Column
 from modeldsl.data.files.grid import Cells, Grid, Options, text_cells
 from modeldsl.data.files.spreadsheets import mixed_cells
 from modeldsl.errors import ScriptError
+from modeldsl.numerals import as_float
 from modeldsl.results import Notes
 
 
