@@ -108,7 +108,7 @@ class Board:
         """Whether some term could go and leave the very same fit."""
         scorer = self.scorer.in_sample
         is_perfect = entry.deviance <= scorer.perfect
-        spare = np.flatnonzero(entry.model & ~self.kept & self.scope.movable(entry.model))
+        spare = np.flatnonzero(self.scope.movable(entry.model, entry.model & ~self.kept))
         if not len(spare) or not (is_perfect or scorer.basis.aliased):
             return False
         without = scorer.trials(spare)

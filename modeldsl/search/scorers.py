@@ -111,7 +111,7 @@ class LinearScorer(InSample):
     def edits(self, terms: Positions) -> Edits:
         scope, basis, detail = self.problem.scope, self.basis, self.with_coefficients
         leaving = self.model[terms]
-        if scope.is_simple and not leaving.any():
+        if scope.is_simple and not np.count_nonzero(leaving):
             return [(slice(None), basis.joining(scope.first[terms], detail))]
         entangled = leaving & bool(basis.aliased)
         if basis.aliased:

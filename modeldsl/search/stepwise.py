@@ -69,7 +69,7 @@ class Stepwise(Search):
             here = stops[-1]
             size = here.size
             progress.report(f"step {len(stops)}")
-            terms = self._open_moves(scope.movable(here.model) & free, here, size, perfect)
+            terms = self._open_moves(scope.movable(here.model, free), here, size, perfect)
             if not len(terms):
                 ending = "max" if size >= self.limit and size < len(scope) else "no moves"
                 break
@@ -79,17 +79,17 @@ class Stepwise(Search):
             if taken is None:
                 ending = "no better"
             else:
-                model = here.model.copy()
-                model[terms[taken]] ^= True
+                term, model = int(terms[taken]), here.model.copy()
+                model[term] = not model[term]
                 if model.tobytes() in visited:  # thresholds on p-values can lead in a circle
                     taken, ending = None, "cycle"
                 else:
                     visited.add(model.tobytes())
-                    scorer.move(terms[taken])
+                    scorer.move(term)
                     stops.append(
                         Candidate(model, fits.deviance[taken], fits.rank[taken], costs[taken])
                     )
-            rounds.append(Round(terms, fits._replace(coefficients=None), costs, taken))
+            rounds.append(Round(terms, Fits(fits.deviance, fits.rank, fits.held_out), costs, taken))
         chosen = self._best_stop(stops) if self.each_size else len(stops) - 1
         ending = "perfect" if stops[-1].deviance <= perfect else ending
         return Path(stops[chosen].model, self, scorer, yardstick, stops, rounds, chosen, ending)
@@ -139,7 +139,7 @@ class Stepwise(Search):
         perfect: float,
     ) -> int | None:
         idle = fits.rank == here.rank
-        if idle.any():
+        if np.count_nonzero(idle):
             if len(redundant := (idle & here.model[terms]).nonzero()[0]):
                 return int(redundant[-1])
             costs = np.where(idle, np.nan, costs)

@@ -159,7 +159,7 @@ class _Tree:
 
     def _finish(self, inside: Mask, last: Mask) -> None:
         """Offer the smallest model, and those with one term more."""
-        terms = np.flatnonzero(last & self.scope.movable(inside))
+        terms = np.flatnonzero(self.scope.movable(inside, last))
         models = np.tile(inside, (len(terms) + 1, 1))
         models[np.arange(len(terms)), terms] = True
         fits = [self.scorer.trials(terms)] if len(terms) else []

@@ -21,7 +21,7 @@ def wander(board: Board) -> None:
         for step in range(10 * len(scope)):
             model, is_full = scorer.model, scorer.model.sum() >= board.most
             may_add = direction >= 0 and not is_full
-            allowed = np.where(model, direction <= 0, may_add) & scope.movable(model) & ~board.kept
+            allowed = np.where(model, direction <= 0, may_add) & scope.movable(model, ~board.kept)
             if (
                 not len(terms := np.flatnonzero(allowed))
                 or step - last_gain > patience

@@ -15,11 +15,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from modeldsl.columns import Floats, Mask, Positions
-from modeldsl.stats.arrays import (
-    lengths_of,
-    row_squares,
-    scattered,
-)
+from modeldsl.stats.arrays import lengths_of, row_squares, scattered
 from modeldsl.stats.reduction import inverse_of, reduced
 
 # A column with less than this share of its norm left is determined by the others.
@@ -81,8 +77,8 @@ class Basis:
         self._inverse = None
         pending = list(columns)
         while pending:
-            rest = self.work[len(self.kept) :]
-            panel = rest[:, pending[:_PANEL]]
+            rank = len(self.kept)
+            rest, panel = self.work[rank:], self.work.T.take(pending[:_PANEL], 0).T[rank:]
             if len(rest) > _PANEL:  # after a drop, the panel is zero below its first rows
                 depth = np.flatnonzero(panel.any(axis=1)).max(initial=0) + 1
                 rest, panel = rest[:depth], panel[:depth]
@@ -90,16 +86,17 @@ class Basis:
                 self.aliased += pending
                 return
             factored, tau, _, _ = lapack.dgeqrf(panel, overwrite_a=True)
-            left = factored.diagonal().tolist()
-            good = next((i for i, norm in enumerate(left) if abs(norm) <= TOLERANCE), len(left))
+            good = 0
+            while good < len(tau) and abs(factored[good, good]) > TOLERANCE:
+                good += 1
             if not good:
                 self.aliased.append(pending.pop(0))
                 continue
             if good == 1:  # one reflection, in place: the common case, and bound by memory
                 mirror = np.zeros(len(self.work))
-                mirror[self.rank : self.rank + len(rest)] = factored[:, 0]
-                mirror[self.rank] = 1
-                blas.dger(-tau[0], mirror, mirror @ self.work, a=self.work, overwrite_a=True)
+                mirror[rank : rank + len(rest)] = factored[:, 0]
+                mirror[rank] = 1
+                blas.dger(-tau[0], mirror, mirror.dot(self.work), a=self.work, overwrite_a=True)
             else:
                 room = _PANEL * (rest.shape[1] + _PANEL + 1)
                 rest[:] = lapack.dormqr("L", "T", factored[:, :good], tau[:good], rest, room)[0]
@@ -123,9 +120,9 @@ class Basis:
         is_new = squares > TOLERANCE**2
         per_length = is_new / np.sqrt(squares + 1e-300)
         distances = (residuals @ rest)[columns] * per_length
-        before = residuals @ residuals
+        before = residuals.dot(residuals)
         rss = before - distances * distances
-        if rss.min() < 1e-4 * before:  # the subtraction has cancelled too many digits
+        if rss[rss.argmin()] < 1e-4 * before:  # the subtraction has cancelled too many digits
             fitted = rest[:, columns] * (distances * per_length)
             rss = np.square(residuals[:, None] - fitted).sum(axis=0)
         if not detail:

@@ -6,6 +6,7 @@ the rank rises: `subsets` prunes by that. NaN means undefined.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -37,7 +38,8 @@ class Yardstick:
 
     def loglik(self, deviance: Any) -> Floats:
         if self.is_linear:
-            return self.loglik_constant - self.n / 2 * (np.log(deviance * (2 * np.pi / self.n)) + 1)
+            at_one = self.loglik_constant - self.n / 2 * (math.log(2 * math.pi / self.n) + 1)
+            return at_one - self.n / 2 * np.log(deviance)
         return self.loglik_constant - deviance / 2
 
 
@@ -59,7 +61,7 @@ def _aic(fits: Fits, of: Yardstick) -> Floats:
 
 
 def _bic(fits: Fits, of: Yardstick) -> Floats:
-    return np.log(of.n) * (fits.rank + of.is_linear) - 2 * of.loglik(fits.deviance)
+    return math.log(of.n) * (fits.rank + of.is_linear) - 2 * of.loglik(fits.deviance)
 
 
 def _aicc(fits: Fits, of: Yardstick) -> Floats:

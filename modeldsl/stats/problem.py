@@ -12,10 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeldsl.columns import Floats, Mask, Positions
-from modeldsl.stats.arrays import (
-    lengths_of,
-    row_squares,
-)
+from modeldsl.stats.arrays import lengths_of, row_squares
 from modeldsl.stats.basis import Basis
 from modeldsl.stats.families import Family
 from modeldsl.stats.reduction import BLOCK_VALUES, reduced, reduced_in_blocks

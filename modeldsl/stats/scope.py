@@ -64,9 +64,9 @@ class Scope:
         whole[self.lower[model[self.upper]]] = True
         return whole
 
-    def movable(self, model: Mask) -> Mask:
-        """The terms that hierarchy allows to join or leave."""
-        movable = np.ones(len(self), bool)
+    def movable(self, model: Mask, among: Mask) -> Mask:
+        """Those of some terms that hierarchy allows to join or leave."""
+        movable = among.copy()
         if self.has_hierarchy:
             movable[self.upper[~model[self.lower]]] = False
             movable[self.lower[model[self.upper]]] = False
