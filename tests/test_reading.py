@@ -394,6 +394,7 @@ def test_headers():
 def test_a_surprise_far_down_a_large_file(surprise, words, monkeypatch):
     monkeypatch.setattr("modeldsl.data.files.delimited._HEAD_BYTES", 4096)
     monkeypatch.setattr("modeldsl.data.files.rectangles._PIECE_BYTES", 4096)
+    monkeypatch.setattr("modeldsl.data.files.rectangles._BLOCK_BYTES", 4096)
     rows = "".join(f"{i},{i / 8},g{i % 3}\n" for i in range(1, 3001))
     Path("d.csv").write_text(f"n,x,g\n{rows}{surprise}\n{rows}")
     assert words in failure("load d.csv; fit x ~ n")

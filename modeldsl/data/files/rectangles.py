@@ -17,8 +17,9 @@ from modeldsl.columns import Column
 from modeldsl.data.files.grid import Cells
 
 # A piece at a time, so that memory holds the finished columns and little else.
-_PIECE_BYTES = 1 << 21
-_BLOCK_BYTES = 1 << 19  # what stays in the processor's cache
+_PIECE_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 18  # what stays in the processor's cache
+_LEAST_COLUMN_BYTES = 1 << 12  # each column of a block has a fixed cost, which wide files feel
 
 
 class Irregular(Exception):
@@ -44,12 +45,14 @@ class Rectangle:
             column_types=types, null_values=gaps, decimal_point=decimal
         )
 
+        block = max(_BLOCK_BYTES, _LEAST_COLUMN_BYTES * self.width)
+
         def table_of(piece: bytes, is_first: bool) -> Any:
             if np.int64 in numeric.values() and has_padded_number(piece, self.separator):
                 raise Irregular
             skipped = self.skipped_lines * is_first
             reading = pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=_BLOCK_BYTES, skip_rows=skipped, column_names=names
+                use_threads=False, block_size=block, skip_rows=skipped, column_names=names
             )
             table = pyarrow.csv.read_csv(pa.py_buffer(piece), reading, parsing, converting)
             if (blank := _blank_rows(table)) is not None:
@@ -61,7 +64,7 @@ class Rectangle:
         numbers = {place: np.empty(self.likely_rows) for place in numeric}
         texts: dict[int, list[Any]] = {p: [] for p in range(self.width) if p not in numbers}
         length = 0
-        for table in _in_pieces(file, table_of):
+        for table in _in_pieces(file, max(_PIECE_BYTES, block), table_of):
             start, length = length, length + len(table)
             for place, values in numbers.items():
                 if length > len(values):
@@ -79,11 +82,11 @@ class Rectangle:
         ]
 
 
-def _in_pieces(file: IO[bytes], parse: Callable[[bytes, bool], Any]) -> Iterator[Any]:
+def _in_pieces(file: IO[bytes], size: int, parse: Callable[[bytes, bool], Any]) -> Iterator[Any]:
     """Parse runs of whole lines side by side, and yield the outcomes in order."""
     with ThreadPoolExecutor(cores := pa.cpu_count()) as pool:
         running: deque[Future[Any]] = deque()
-        while piece := file.read(_PIECE_BYTES):
+        while piece := file.read(size):
             running.append(pool.submit(parse, piece + file.readline(), not running))
             if len(running) > cores + 1:
                 yield running.popleft().result()
