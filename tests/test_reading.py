@@ -353,7 +353,7 @@ def test_a_test_file_is_read_as_the_training_file_was():
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3"),
         ("<!DOCTYPE html><p>a,b", "web page"),
         (bytes(range(256)) * 9, "not text"),
-        (gzip.compress(text().encode())[:-9], "cut short"),
+        (gzip.compress(text().encode(), mtime=0)[:-9], "cut short"),
     ],
 )
 def test_refused(content, words):
