@@ -158,9 +158,8 @@ class _Table:
             # Arrow sifts the levels quickly, but finds a word's edges only in ASCII.
             levels = pa.array(column.levels, pa.string())
             found = np.array(pc.match_substring_regex(levels, _SUMS, ignore_case=True), bool)
-            found[found] = [
-                bool(_MENTIONS_TOTAL.search(t)) for t in levels.filter(found).to_pylist()
-            ]
+            sifted = levels.filter(pa.array(found)).to_pylist()
+            found[found] = [bool(_MENTIONS_TOTAL.search(level)) for level in sifted]
             labelled |= column.per_level(found, False)
         ordinary, start = self.is_data & ~labelled, 0
         for row in np.flatnonzero(labelled)[:1000].tolist():
