@@ -317,6 +317,11 @@ def test_levels_are_in_the_order_of_a_dictionary():
     assert list(frame.g.cat.categories) == levels
 
 
+def test_case_is_compared_by_the_rules_of_each_script():
+    Path("d.csv").write_text("y,g\n1,ΝΟΜΟΣ\n2,νομος\n4,b\n3,b\n", encoding="utf-8")
+    assert "differ only in case" in failure("load d.csv; fit y ~ g")
+
+
 def test_long_identifiers_keep_every_digit():
     codes = [str(1234567890123456789 + i) for i in range(600)]
     Path("d.csv").write_text("id,y\n" + "".join(f"{code},1\n" for code in codes))

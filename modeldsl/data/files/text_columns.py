@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +19,7 @@ from modeldsl.data.files.grid import Options, Style
 from modeldsl.data.files.header import GUARD
 from modeldsl.data.lookalikes import lookalike_doubt
 from modeldsl.data.names import typeable
-from modeldsl.levels import normalized
+from modeldsl.levels import beyond_ascii
 from modeldsl.numerals import STATE_THE_DECIMAL, Numerals, replaced
 from modeldsl.syntax.printing import written_text
 
@@ -197,7 +198,7 @@ class TextColumn:
         return Column(values[self.codes])
 
     def _levels(self, gaps: Sequence[str]) -> Column:
-        labels = pc.replace_substring(normalized(self.distinct, "NFC"), "\xa0", " ")
+        labels = beyond_ascii(self.distinct, lambda t: normalize("NFC", t).replace("\xa0", " "))
         labels = replaced(labels, GUARD, r"\1")
         is_gap = pc.is_in(self.distinct, pa.array(gaps))
         return Column.of_text(self.codes, pc.if_else(is_gap, None, labels))
