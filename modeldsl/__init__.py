@@ -6,20 +6,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from modeldsl.errors import ScriptError
-    from modeldsl.notebook import load_ipython_extension
-    from modeldsl.results import Note, Result
+    from modeldsl.core.errors import ScriptError
+    from modeldsl.core.results import Note, Result
+    from modeldsl.frontends.magic import load_ipython_extension
     from modeldsl.session import Session, run
 
 __version__ = "0.1.0"
 __all__ = ["Note", "Result", "ScriptError", "Session", "load_ipython_extension", "run"]
 
 _HOMES = {
-    "Note": "results",
-    "Result": "results",
-    "ScriptError": "errors",
+    "Note": "core.results",
+    "Result": "core.results",
+    "ScriptError": "core.errors",
     "Session": "session",
-    "load_ipython_extension": "notebook",
+    "load_ipython_extension": "frontends.magic",
     "run": "session",
 }
 

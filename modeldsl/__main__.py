@@ -1,3 +1,3 @@
-from modeldsl.cli import main
+from modeldsl.frontends.cli import main
 
 raise SystemExit(main())

@@ -9,16 +9,16 @@ from typing import Any
 
 import pandas as pd
 
-from modeldsl.checks.statements import check
-from modeldsl.commands.loading import from_frame
+from modeldsl.binding.statements import check
+from modeldsl.commands.load import from_frame
 from modeldsl.commands.registry import HANDLERS
 from modeldsl.commands.workspace import Done, Workspace
+from modeldsl.core.errors import InternalError, ScriptError, Span
+from modeldsl.core.quiet import quietly
+from modeldsl.core.results import Notes, Result
 from modeldsl.data.frames import to_frame
-from modeldsl.errors import InternalError, ScriptError, Span
-from modeldsl.models.exporting import statsmodels_results
-from modeldsl.quiet import quietly
-from modeldsl.results import Notes, Result
-from modeldsl.stats.threads import one_thread
+from modeldsl.export.statsmodels_results import statsmodels_results
+from modeldsl.linalg.threads import one_thread
 from modeldsl.syntax import nodes
 from modeldsl.syntax.expression_nodes import Word
 from modeldsl.syntax.grammar import too_deep

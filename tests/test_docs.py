@@ -9,9 +9,9 @@ import pytest
 from conftest import ROOT, last
 
 import modeldsl
-from modeldsl.cli import main
-from modeldsl.commands.helping import catalogue
-from modeldsl.commands.ideas import SYNONYMS
+from modeldsl.commands.help import catalogue
+from modeldsl.commands.help_topics import SYNONYMS
+from modeldsl.frontends.cli import main
 from modeldsl.render.terminal import as_text
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -10,15 +10,15 @@ import pytest
 from conftest import ROUNDS
 
 import modeldsl
-from modeldsl.checks.scripts import check_script
-from modeldsl.errors import InternalError
+from modeldsl.binding.scripts import check_script
+from modeldsl.core.errors import InternalError
+from modeldsl.core.results import Picture
 from modeldsl.expressions.functions import FUNCTIONS, TERM_FUNCTIONS
+from modeldsl.frontends.prompt.suggestions import suggestions
+from modeldsl.models.metrics import METRICS
 from modeldsl.render import documents, json_lines
 from modeldsl.render.terminal import as_text
-from modeldsl.repl.suggestions import suggestions
-from modeldsl.results import Picture
-from modeldsl.stats.criteria import CRITERIA
-from modeldsl.stats.metrics import METRICS
+from modeldsl.search.criteria import CRITERIA
 from modeldsl.syntax.grammar import grammar, keywords
 from modeldsl.syntax.parser import parse
 from modeldsl.syntax.printing import written

@@ -1,32 +1,8 @@
 """A thin handler for each statement, with its help beside it. Handlers never print."""
 
-from modeldsl.commands import (
-    choosing_rows,
-    comparing,
-    deriving,
-    explaining,
-    helping,
-    inspecting,
-    loading,
-    making,
-    plotting,
-    predicting,
-    resampling,
-    saving,
-)
+import importlib
+import pkgutil
 
 # Importing a module registers its statements.
-__all__ = [
-    "choosing_rows",
-    "comparing",
-    "deriving",
-    "explaining",
-    "helping",
-    "inspecting",
-    "loading",
-    "making",
-    "plotting",
-    "predicting",
-    "resampling",
-    "saving",
-]
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

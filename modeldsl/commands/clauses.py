@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TypeVar
 
+from modeldsl.core.errors import Span
 from modeldsl.data.dataset import Dataset
-from modeldsl.errors import Span
-from modeldsl.stats.folds import Folding
+from modeldsl.search.folds import Folding
 from modeldsl.syntax.expression_nodes import Node, Number, Word
 
 Default = TypeVar("Default")

@@ -7,16 +7,16 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from modeldsl import phrasing
-from modeldsl.checks.statements import split_names
+from modeldsl.binding.statements import split_names
 from modeldsl.commands import clauses
 from modeldsl.commands.workspace import Workspace
-from modeldsl.errors import ScriptError
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Table
+from modeldsl.families.family import BINOMIAL
 from modeldsl.models import scoring
+from modeldsl.models.metrics import METRICS, Scored
 from modeldsl.models.model import Model
-from modeldsl.results import Table
-from modeldsl.stats.families import BINOMIAL
-from modeldsl.stats.metrics import METRICS, Scored
 from modeldsl.syntax import nodes
 
 _HEADINGS = {name: metric.label for name, metric in METRICS.items()}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from modeldsl.commands.workspace import Workspace
-from modeldsl.results import Result
+from modeldsl.core.results import Result
 from modeldsl.syntax.nodes import Statement
 
 Handler = TypeVar("Handler", bound=Callable[[Any, Workspace], Result])

@@ -7,27 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.checks.searches import check_criterion_applies, criterion_of
+from modeldsl.binding.searches import check_criterion_applies, criterion_of
 from modeldsl.commands import clauses
 from modeldsl.commands.clauses import span_of
 from modeldsl.commands.workspace import Workspace
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
 from modeldsl.data.names import find_column
-from modeldsl.errors import ScriptError
+from modeldsl.families.family import FAMILIES
 from modeldsl.formula.expansion import Algebra, expand
 from modeldsl.formula.terms import Formula
 from modeldsl.models.model import Model
-from modeldsl.models.sample import Sample
-from modeldsl.stats.criteria import CRITERIA
-from modeldsl.stats.families import FAMILIES
-from modeldsl.stats.folds import Folding
+from modeldsl.models.model_frame import ModelFrame
+from modeldsl.search.criteria import CRITERIA
+from modeldsl.search.folds import Folding
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax import nodes
 
 
-def sample_of(
+def frame_of(
     statement: nodes.MakesModel, workspace: Workspace, folding: Folding | None = None
-) -> Sample:
+) -> ModelFrame:
     data, written = workspace.data, statement.formula
     response = written.response
     family = FAMILIES[statement.family.text] if statement.family else None
@@ -38,8 +38,8 @@ def sample_of(
         base = _base_model(right, workspace)
         response, formulas[base.name] = base.formula.response, base.formula
     if base:
-        if not weights and base.sample.weights_column:
-            weights = data.resolve(ex.Word(base.sample.weights_column))
+        if not weights and base.frame.weights_column:
+            weights = data.resolve(ex.Word(base.frame.weights_column))
         if data.resolved(response) == base.formula.response or not written.response:
             family = family or base.family
         elif not family and not base.family.is_linear:
@@ -48,7 +48,7 @@ def sample_of(
     jobs = {name: job for name, job in reserved.items() if isinstance(name, str)}
     formula = expand(response, right, data, formulas, jobs, workspace.notes)
     also = [folding.column] if folding and folding.column else []
-    return Sample.of(formula, data, family, weights, also, workspace.notes)
+    return ModelFrame.of(formula, data, family, weights, also, workspace.notes)
 
 
 def _named_formulas(terms: ex.Node, workspace: Workspace) -> dict[str, Formula]:
@@ -70,14 +70,14 @@ def _base_model(right: ex.Node, workspace: Workspace) -> Model:
     raise ScriptError(message, hint, right.span)
 
 
-def scope_of(statement: nodes.Searches, workspace: Workspace) -> tuple[Sample, dict[str, Any]]:
+def scope_of(statement: nodes.Searches, workspace: Workspace) -> tuple[ModelFrame, dict[str, Any]]:
     """The scope, and the settings that every search has."""
     by = criterion_of(statement)
     folding = (
         clauses.folding(statement.folds, statement.seed, workspace.data) if by == "cv" else None
     )
-    sample = sample_of(statement, workspace, folding)
-    scope = replace(sample, for_search=True)
+    frame = frame_of(statement, workspace, folding)
+    scope = replace(frame, for_search=True)
     if not scope.response.family.is_linear:
         check_criterion_applies(statement, scope.response.family.kind)
     keep, most = places_of(statement.keep, scope, workspace), clauses.whole(statement.max, None)
@@ -103,7 +103,7 @@ def scope_of(statement: nodes.Searches, workspace: Workspace) -> tuple[Sample, d
     }
 
 
-def places_of(written: ex.Node | None, scope: Sample, workspace: Workspace) -> tuple[int, ...]:
+def places_of(written: ex.Node | None, scope: ModelFrame, workspace: Workspace) -> tuple[int, ...]:
     """The places in the scope of these terms, and of those that hierarchy brings with them."""
     if written is None:
         return ()

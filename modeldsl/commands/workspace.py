@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from modeldsl import phrasing
-from modeldsl.checks.scripts import NO_DATA, NO_MODEL, unknown_model
+from modeldsl.binding.scripts import NO_DATA, NO_MODEL, unknown_model
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError, pointing_at
+from modeldsl.core.results import Notes, Result
 from modeldsl.data.dataset import Dataset
-from modeldsl.data.files.grid import Options
-from modeldsl.data.files.loading import load, locate
 from modeldsl.data.names import find_column
-from modeldsl.errors import ScriptError, pointing_at
+from modeldsl.io.grid import Options
+from modeldsl.io.loading import load, locate
 from modeldsl.models.model import Model
-from modeldsl.results import Notes, Result
 from modeldsl.syntax.expression_nodes import Word
 from modeldsl.syntax.nodes import Statement
 from modeldsl.syntax.printing import written_name

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from modeldsl.columns import Column, Mask, Positions
+from modeldsl.core.columns import Column, Mask, Positions
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
 from modeldsl.data.names import column_suggestion, find_column
 from modeldsl.data.steps import Let, Rename, Step
-from modeldsl.errors import ScriptError
 from modeldsl.expressions.evaluator import Evaluator
-from modeldsl.results import Notes
 from modeldsl.syntax import expression_nodes as ex
 
 

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from modeldsl.shipped import shipped
+from modeldsl.core.shipped import shipped
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modeldsl.columns import Column
+from modeldsl.core.columns import Column
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.names import unused_name
 

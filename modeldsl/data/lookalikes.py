@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Column, Doubt, Positions
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Doubt, Positions
+from modeldsl.core.levels import first_lookalikes
 from modeldsl.data.names import typeable
-from modeldsl.levels import first_lookalikes
 from modeldsl.syntax.printing import written_text
 
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
-from modeldsl import phrasing
-from modeldsl.errors import ScriptError, Span
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError, Span
 from modeldsl.syntax.printing import written_name
 
 

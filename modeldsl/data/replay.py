@@ -16,14 +16,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Column
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.names import find_column, folded
 from modeldsl.data.steps import Fill, Let, Rename, Step
-from modeldsl.errors import ScriptError
 from modeldsl.expressions.functions import FUNCTIONS
-from modeldsl.results import Notes
 
 
 class MissingColumn(ScriptError):

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Column, Mask, Positions
-from modeldsl.errors import ScriptError
-from modeldsl.numerals import as_float
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Mask, Positions
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.numerals import as_float
 
 
 def held_out(length: int, share: float, seed: int, strata: Column | None = None) -> Mask:

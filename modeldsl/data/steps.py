@@ -11,13 +11,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Column, Positions
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Positions
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
 from modeldsl.data.lookalikes import lookalike_doubt
 from modeldsl.data.names import folded, typeable
-from modeldsl.errors import ScriptError
 from modeldsl.expressions.evaluator import Constants, Evaluator, inputs_of
-from modeldsl.results import Notes
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Column, Floats, Mask
-from modeldsl.errors import ScriptError
-from modeldsl.results import Notes
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Floats, Mask
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Column, Doubt, Floats, Mask, Positions
-from modeldsl.errors import ScriptError, pointing_at
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Doubt, Floats, Mask, Positions
+from modeldsl.core.errors import ScriptError, pointing_at
+from modeldsl.core.results import Notes
 from modeldsl.expressions import coercion
 from modeldsl.expressions.functions import FUNCTIONS
-from modeldsl.results import Notes
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 

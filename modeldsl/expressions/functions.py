@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Column, Floats, Kind
-from modeldsl.errors import ScriptError
-from modeldsl.numerals import STATE_THE_DECIMAL, Numerals
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Floats, Kind
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.numerals import STATE_THE_DECIMAL, Numerals
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 

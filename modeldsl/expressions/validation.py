@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from modeldsl import phrasing
-from modeldsl.errors import ScriptError
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
 from modeldsl.expressions.functions import FUNCTIONS, TERM_FUNCTIONS, Function
 from modeldsl.syntax import expression_nodes as ex
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from modeldsl.columns import Floats
+from modeldsl.core.columns import Floats
 
 Curve = Callable[[Floats], Floats]
 

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Column, Floats, Mask
-from modeldsl.errors import ScriptError
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Floats, Mask
+from modeldsl.core.errors import ScriptError
 from modeldsl.formula.bases import BASES, Curve, orthogonal_polynomial
 from modeldsl.formula.terms import Factor
 

@@ -20,10 +20,10 @@ from functools import cached_property
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Column, Floats, Mask, Positions
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Floats, Mask, Positions
+from modeldsl.core.errors import ScriptError
 from modeldsl.data.dataset import Dataset
-from modeldsl.errors import ScriptError
 from modeldsl.expressions import coercion
 from modeldsl.expressions.evaluator import Constants, Evaluator
 from modeldsl.formula.coding import CategoryCoding, Coding, learn_coding

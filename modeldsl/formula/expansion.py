@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 
-from modeldsl import phrasing
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
-from modeldsl.errors import ScriptError
 from modeldsl.formula.terms import Factor, Formula, Term
 from modeldsl.formula.validation import MAX_DEGREE, TERM_OPERATORS
-from modeldsl.results import Notes
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written, written_name
 

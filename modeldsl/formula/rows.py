@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Column, Mask
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Mask
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
-from modeldsl.errors import ScriptError
 from modeldsl.expressions import coercion
 from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.coding import numbers_of
 from modeldsl.formula.terms import Formula
-from modeldsl.results import Notes
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written, written_name
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from modeldsl.errors import ScriptError
+from modeldsl.core.errors import ScriptError
 from modeldsl.expressions.functions import TERM_FUNCTIONS
 from modeldsl.expressions.validation import check_arguments, check_expression
 from modeldsl.syntax import expression_nodes as ex

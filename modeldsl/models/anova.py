@@ -8,14 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from modeldsl.errors import ScriptError
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
+from modeldsl.inference.significance import nested_test
+from modeldsl.linalg.updatable_qr import shares_outside
 from modeldsl.models.comparison import on_shared_rows
 from modeldsl.models.model import Model
 from modeldsl.models.summaries import require_inference
-from modeldsl.results import Notes
 from modeldsl.search.scorers import in_sample_scorer
-from modeldsl.stats.basis import shares_outside
-from modeldsl.stats.significance import nested_test
 
 
 def _tests(largest: Model, change: Sequence[float], df: Sequence[float]) -> dict[str, np.ndarray]:
@@ -32,7 +32,7 @@ def of_terms(model: Model, kind: int) -> pd.DataFrame:
     """Type 1 tests each term after those before it; type 2 after all that do not contain it."""
     require_inference(model, "`anova`")
     terms = model.formula.terms
-    problem = model.sample.problem()
+    problem = model.frame.problem()
     scorer = in_sample_scorer(problem, np.full(len(terms), kind == 2))
     change, df = [], []
     for place, term in enumerate(terms):
@@ -75,7 +75,7 @@ def of_models(models: Sequence[Model], notes: Notes) -> pd.DataFrame:
 
 def _is_nested(smaller: Model, larger: Model) -> bool:
     """By what the columns span, so `x` is nested in `poly(x, 2)`, and in `factor(x)`."""
-    outer, inner = larger.sample.problem(), smaller.sample.problem()
+    outer, inner = larger.frame.problem(), smaller.frame.problem()
     offsets = [0 if p.offset is None else p.offset for p in (inner, outer)]
     # Shifted columns are better conditioned, and if the smaller has an intercept it is tested too.
     tested = np.column_stack([inner.x, np.broadcast_to(offsets[0] - offsets[1], len(inner))])

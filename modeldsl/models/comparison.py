@@ -9,33 +9,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modeldsl import phrasing
-from modeldsl.columns import Floats
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Floats
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
-from modeldsl.errors import ScriptError
+from modeldsl.families.family import BINOMIAL
 from modeldsl.models import scoring, summaries
 from modeldsl.models.building import build, fitted
+from modeldsl.models.metrics import Scored
 from modeldsl.models.model import Model
 from modeldsl.models.resampling import crossvalidate
-from modeldsl.results import Notes
-from modeldsl.stats.families import BINOMIAL
-from modeldsl.stats.folds import Folding
-from modeldsl.stats.metrics import Scored
+from modeldsl.search.folds import Folding
 
 
 def obstacle(one: Model, other: Model, across_scales: bool = True) -> ScriptError | None:
     """Why two models cannot be compared, if they cannot."""
     pair, a, b = f"{one.name} and {other.name}", one.data, other.data
     same_rows = a.selection is b.selection or np.array_equal(a.rows, b.rows)
-    _, here, there = np.intersect1d(one.sample.rows.rows, other.sample.rows.rows, True, True)
+    _, here, there = np.intersect1d(one.frame.rows.rows, other.frame.rows.rows, True, True)
     if a.origin != b.origin or not same_rows or len(here) < 2:
         return ScriptError(
-            f"{pair} were fitted on different data: {a.name} ({len(one.sample):,} rows) and "
-            f"{b.name} ({len(other.sample):,} rows).",
+            f"{pair} were fitted on different data: {a.name} ({len(one.frame):,} rows) and "
+            f"{b.name} ({len(other.frame):,} rows).",
             f"Fit both on the same data: `fit {one.name}` does that for the current data.",
         )
     responses = [
-        m.response.original(m.sample.y) if across_scales else m.sample.y for m in (one, other)
+        m.response.original(m.frame.y) if across_scales else m.frame.y for m in (one, other)
     ]
     if not np.allclose(
         responses[0][here], responses[1][there], 1e-9, 1e-12 * np.abs(responses[0]).max()
@@ -68,14 +68,14 @@ def on_shared_rows(models: Sequence[Model], notes: Notes, across_scales: bool) -
     for other in models[1:]:
         if problem := obstacle(models[0], other, across_scales):
             raise problem
-    shared = models[0].sample.rows.rows
+    shared = models[0].frame.rows.rows
     for other in models[1:]:
-        shared = np.intersect1d(shared, other.sample.rows.rows, assume_unique=True)
-    if all(len(model.sample) == len(shared) for model in models):
+        shared = np.intersect1d(shared, other.frame.rows.rows, assume_unique=True)
+    if all(len(model.frame) == len(shared) for model in models):
         return list(models)
     if len(shared) < 2:
         raise ScriptError("These models have no rows in common.", "`fill` the gaps, and fit again.")
-    refitted = [model.name for model in models if len(model.sample) > len(shared)]
+    refitted = [model.name for model in models if len(model.frame) > len(shared)]
     notes.warn(
         f"The models lost different rows to gaps. To be fair, {phrasing.listing(refitted)} "
         f"{'is' if len(refitted) == 1 else 'are'} refitted here on the {len(shared):,} rows that "
@@ -89,8 +89,8 @@ def _refitted(model: Model, rows: np.ndarray) -> Model:
     recipe = replace(model.recipe, scope=replace(model.recipe.scope, used=used))
     if recipe.is_penalized:
         return build(model.name, recipe, Notes())
-    refit = fitted(model.name, recipe, replace(model.sample, used=used))
-    return replace(refit, account=model.account)
+    refit = fitted(model.name, recipe, replace(model.frame, used=used))
+    return replace(refit, report=model.report)
 
 
 def comparison(
@@ -124,7 +124,7 @@ def comparison(
         pairs = [(each.y, each.honest) for each in held_out]
         metrics = ["rmse", *(["logloss"] if is_binomial else [])]
         table = table.join(_pooled(models, pairs, metrics, is_mixed).add_prefix("cv_"))
-    if (tests or folding) and models[0].sample.weights is not None:
+    if (tests or folding) and models[0].frame.weights is not None:
         notes.say("The models are weighted, but the test and CV errors count every row equally.")
     return table
 
@@ -134,7 +134,7 @@ def _row(model: Model, is_mixed: bool) -> dict[str, Any]:
     kept = ("name", "formula", "n", "n_coefficients", "r2", "adjr2", "rmse", "aic", "aicc", "bic")
     row = {name: full[name] for name in kept}
     if is_mixed and (transform := model.response.transform):
-        original = transform.undo(model.sample.y)
+        original = transform.undo(model.frame.y)
         jacobian = transform.log_slope(original).sum()
         if not np.isfinite(jacobian):
             raise ScriptError(

@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from modeldsl.columns import Floats
-from modeldsl.models import building
-from modeldsl.models.cautions import dispersion
-from modeldsl.models.model import Model
-from modeldsl.stats.arrays import (
+from modeldsl.core.columns import Floats
+from modeldsl.estimators.fitting import fit
+from modeldsl.estimators.problem import Problem
+from modeldsl.estimators.scope import Scope
+from modeldsl.explain.fit_warnings import dispersion
+from modeldsl.families.family import POISSON
+from modeldsl.inference.significance import nested_test
+from modeldsl.linalg.arrays import (
     lengths_of,
 )
-from modeldsl.stats.families import POISSON
-from modeldsl.stats.fitting import fit
-from modeldsl.stats.problem import Problem
-from modeldsl.stats.reduction import inverse_of, triangle_of
-from modeldsl.stats.scope import Scope
-from modeldsl.stats.significance import nested_test
+from modeldsl.linalg.r_factor import inverse_of, triangle_of
+from modeldsl.models import building
+from modeldsl.models.model import Model
 
 SHAPIRO_ROWS = 5000  # its p-value is unreliable for more
 _MOST_INFLUENTIAL = 10
@@ -28,26 +28,26 @@ _MOST_INFLUENTIAL = 10
 
 def per_row(model: Model) -> dict[str, Floats]:
     """As R's augmented output. A GLM's residuals are deviance residuals, as they are there."""
-    found, y, fitted = model.fit, model.sample.y, model.fitted
+    found, y, fitted = model.fit, model.frame.y, model.fitted
     residual = weighted = y - fitted
     if model.family.is_linear:
         weighted = model.pearson_residuals
     else:
         each = model.prior_weights * model.family.unit_deviance(y, found.predictor)
         residual = weighted = np.sign(residual) * np.sqrt(np.maximum(each, 0))
-    spread = np.full(len(y), np.nan) if found.root is None else found.spread(model.sample.matrix())
+    spread = np.full(len(y), np.nan) if found.root is None else found.spread(model.frame.matrix())
     leverage = np.minimum(spread * model.working_weights, 1)
-    leeway = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
-    left = np.maximum(found.deviance - weighted**2 / leeway, 0)
+    one_less_leverage = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
+    left = np.maximum(found.deviance - weighted**2 / one_less_leverage, 0)
     return {
         "observed": y,
         "fitted": fitted,
         "se_fit": np.sqrt(spread * found.dispersion) * model.family.variance(fitted),
         "residual": residual,
-        "std_residual": weighted / np.sqrt((found.dispersion or np.nan) * leeway),
+        "std_residual": weighted / np.sqrt((found.dispersion or np.nan) * one_less_leverage),
         "leverage": leverage,
         "sigma_without": np.sqrt(left / (found.df_residual - 1 or np.nan)),
-        "cooks": (model.pearson_residuals / leeway) ** 2
+        "cooks": (model.pearson_residuals / one_less_leverage) ** 2
         * leverage
         / ((found.dispersion or np.nan) * found.rank),
     }
@@ -76,15 +76,15 @@ def _problem(
 def _breusch_pagan(model: Model) -> tuple[float, float]:
     """Koenker's studentized form: n R² of the squared residuals on the predictors."""
     squares = model.pearson_residuals**2
-    predictors = model.sample.matrix()[:, model.formula.intercept :]
+    predictors = model.frame.matrix()[:, model.formula.intercept :]
     problem = _problem(
         model, [np.ones(len(squares)), predictors], True, squares / squares.mean(), None
     )
-    basis = problem.basis(problem.scope.everything())
-    if basis.rank < 2:
+    qr = problem.qr(problem.scope.everything())
+    if qr.rank < 2:
         return np.nan, np.nan
-    statistic = len(problem) - basis.rss / problem.spreads[-1] ** 2
-    return statistic, special.chdtrc(basis.rank - 1, statistic)
+    statistic = len(problem) - qr.rss / problem.column_sds[-1] ** 2
+    return statistic, special.chdtrc(qr.rank - 1, statistic)
 
 
 def _shapiro_wilk(model: Model) -> tuple[float, float]:
@@ -98,13 +98,13 @@ def _shapiro_wilk(model: Model) -> tuple[float, float]:
 
 def _reset(model: Model) -> tuple[float, float]:
     """Ramsey's test: do the square and cube of the fitted values add anything?"""
-    sample, eta = model.sample, model.fit.predictor
+    frame, eta = model.frame, model.fit.predictor
     if np.ptp(eta) <= 1e-12 * np.abs(eta).max():
         return np.nan, np.nan
     z = (eta - eta.mean() * model.is_centred) / eta.std()
-    columns, offset = [sample.matrix(), z**2, z**3], sample.design.offset(sample.rows)
-    problem = _problem(model, columns, model.formula.intercept, sample.y, offset)
-    larger = fit(replace(problem, weights=sample.weights))
+    columns, offset = [frame.matrix(), z**2, z**3], frame.design.offset(frame.rows)
+    problem = _problem(model, columns, model.formula.intercept, frame.y, offset)
+    larger = fit(replace(problem, weights=frame.weights))
     change, df = model.fit.deviance - larger.deviance, np.int64(larger.rank - model.fit.rank)
     statistic, log_p = nested_test(
         model.family.is_linear, change, df, larger.deviance, larger.df_residual
@@ -115,9 +115,9 @@ def _reset(model: Model) -> tuple[float, float]:
 def variance_inflation(model: Model) -> pd.DataFrame:
     """Fox and Monette's generalised VIF, from the correlations of the estimates."""
     if model.is_centred and not model.formula.intercept:  # `0 + g` is the same model as `1 + g`
-        sample = replace(model.sample, formula=replace(model.formula, intercept=True))
-        model = building.fitted(model.name, model.recipe, sample)
-    found, design = model.fit, model.sample.design
+        frame = replace(model.frame, formula=replace(model.formula, intercept=True))
+        model = building.fitted(model.name, model.recipe, frame)
+    found, design = model.fit, model.frame.design
     assert found.root is not None
     columns = np.flatnonzero(found.estimated)[model.formula.intercept :]
     root = found.root[columns]
@@ -134,10 +134,10 @@ def variance_inflation(model: Model) -> pd.DataFrame:
 
 def influential(model: Model, rows: dict[str, Floats]) -> tuple[pd.DataFrame, int]:
     """The rows with the largest Cook's distance, and how many are over 4/n."""
-    flagged = np.flatnonzero(rows["cooks"] > 4 / len(model.sample))
+    flagged = np.flatnonzero(rows["cooks"] > 4 / len(model.frame))
     worst = flagged[np.argsort(-rows["cooks"][flagged])[:_MOST_INFLUENTIAL]]
-    table = {"row": model.sample.rows.rows[worst]}
-    if labels := model.sample.rows.labels:
+    table = {"row": model.frame.rows.rows[worst]}
+    if labels := model.frame.rows.labels:
         table["name"] = np.array([labels.text_at(place) for place in worst], object)
     shown = ("observed", "fitted", "std_residual", "leverage", "cooks")
     return pd.DataFrame(table | {name: rows[name][worst] for name in shown}), len(flagged)

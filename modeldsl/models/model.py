@@ -7,25 +7,25 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from modeldsl.columns import Floats
+from modeldsl.core.columns import Floats
 from modeldsl.data.dataset import Dataset
+from modeldsl.estimators.fitting import Fit
+from modeldsl.estimators.problem import Problem
+from modeldsl.families.family import Family
 from modeldsl.formula.terms import Formula
-from modeldsl.models.accounts import Account
+from modeldsl.models.model_frame import ModelFrame
 from modeldsl.models.response import Response
-from modeldsl.models.sample import Sample
+from modeldsl.models.search_report import SearchReport
+from modeldsl.search.criteria import CriterionContext
 from modeldsl.search.penalized import Penalty
 from modeldsl.search.selection import Fixed, Selection
-from modeldsl.stats.criteria import Yardstick
-from modeldsl.stats.families import Family
-from modeldsl.stats.fitting import Fit
-from modeldsl.stats.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
     """All that it takes to make the model again from other rows."""
 
-    scope: Sample
+    scope: ModelFrame
     selection: Selection = field(default_factory=Fixed)
 
     @property
@@ -40,23 +40,23 @@ class Recipe:
 class Model:
     name: str
     recipe: Recipe
-    sample: Sample  # the chosen formula, on the scope's rows
+    frame: ModelFrame  # the chosen formula, on the scope's rows
     fit: Fit
-    yardstick: Yardstick
-    spreads: Floats  # the standard deviation of each column of the design, and of the response
-    account: Account | None = None  # of the search that chose it
+    context: CriterionContext
+    column_sds: Floats  # the standard deviation of each column of the design, and of the response
+    report: SearchReport | None = None  # of the search that chose it
 
     @property
     def formula(self) -> Formula:
-        return self.sample.formula
+        return self.frame.formula
 
     @property
     def data(self) -> Dataset:
-        return self.sample.data
+        return self.frame.data
 
     @property
     def response(self) -> Response:
-        return self.sample.response
+        return self.frame.response
 
     @property
     def family(self) -> Family:
@@ -65,14 +65,14 @@ class Model:
     @property
     def is_searched(self) -> bool:
         """Whether `step` or `subsets` chose its terms."""
-        return self.account is not None and not self.recipe.is_penalized
+        return self.report is not None and not self.recipe.is_penalized
 
     @property
     def headline(self) -> str:
         """The formula, or for a penalized fit of many terms what was done to them."""
-        if self.account and self.recipe.is_penalized and len(self.formula.terms) > 6:
+        if self.report and self.recipe.is_penalized and len(self.formula.terms) > 6:
             return (
-                f"{self.account.title} of {self.response.name} on {len(self.formula.terms):,} terms"
+                f"{self.report.title} of {self.response.name} on {len(self.formula.terms):,} terms"
             )
         return str(self.formula)
 
@@ -83,12 +83,12 @@ class Model:
     @property
     def is_centred(self) -> bool:
         """Whether its R² is measured about the mean."""
-        return self.yardstick.total_df < self.yardstick.n
+        return self.context.total_df < self.context.n
 
     @property
     def unit_changes(self) -> Floats:
         """For each coefficient, a shifted row or difference of rows that depends on it alone."""
-        changes = np.diag(self.spreads[:-1])
+        changes = np.diag(self.column_sds[:-1])
         changes[: self.formula.intercept] = np.eye(1, len(changes)) - self.fit.shift[:-1]
         return changes
 
@@ -98,8 +98,8 @@ class Model:
 
     @property
     def prior_weights(self) -> Floats:
-        weights = self.sample.weights
-        return np.ones(len(self.sample)) if weights is None else weights
+        weights = self.frame.weights
+        return np.ones(len(self.frame)) if weights is None else weights
 
     @property
     def working_weights(self) -> Floats:
@@ -108,4 +108,4 @@ class Model:
     @property
     def pearson_residuals(self) -> Floats:
         variance = np.maximum(self.family.variance(self.fitted), 1e-300)
-        return (self.sample.y - self.fitted) * np.sqrt(self.prior_weights / variance)
+        return (self.frame.y - self.fitted) * np.sqrt(self.prior_weights / variance)

@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Floats, Mask
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Floats, Mask
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.replay import replay
 from modeldsl.data.steps import Fill, Step
-from modeldsl.errors import ScriptError
 from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.coding import numbers_of
 from modeldsl.formula.design import Values
 from modeldsl.formula.rows import check_finite, required_columns
 from modeldsl.models.model import Model
 from modeldsl.models.summaries import critical_value, require_inference
-from modeldsl.results import Notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +58,13 @@ def predict(model: Model, new: Dataset, notes: Notes, typed: bool = False) -> Pr
             why + (" That leaves no row." if len(data) > 1 else ""), _levels_hint(model, why)
         )
     notes += [reason for reason in reasons if reason not in notes]
-    _warn_of_broken_ties(prediction, notes)
+    _warn_of_broken_aliasing(prediction, notes)
     return prediction
 
 
 def predict_prepared(model: Model, data: Dataset, notes: Notes) -> Prediction:
     """For data that already has the model's columns, with their types."""
-    design, formula = model.sample.design, model.formula
+    design, formula = model.frame.design, model.formula
     parts = [*(factor.values for factor in formula.factors), *formula.offsets]
     known = data.complete(required_columns(parts))
     values, offset = design.values(data, known), design.offset(data, known)
@@ -92,7 +92,7 @@ def predict_prepared(model: Model, data: Dataset, notes: Notes) -> Prediction:
 def _seen_in_training(
     model: Model, data: Dataset, values: Values, known: Mask, notes: Notes
 ) -> Mask:
-    design, seen = model.sample.design, model.sample.seen_cells
+    design, seen = model.frame.design, model.frame.seen_cells
     for term, cells in design.cells(values).items():
         if len(unseen := np.flatnonzero(known & ~np.isin(cells, seen[term]))):
             named = dict.fromkeys(design.describe_cell(term, values, row) for row in unseen[:1000])
@@ -106,7 +106,7 @@ def _seen_in_training(
 
 
 def _levels_hint(model: Model, reason: str) -> str:
-    design = model.sample.design
+    design = model.frame.design
     categories = {c.factor: c for term in model.formula.terms for c in design.categories(term)}
     known = [
         f"{factor} can be {phrasing.listing(coding.levels, 12, 'or')}"
@@ -124,14 +124,14 @@ def _levels_hint(model: Model, reason: str) -> str:
     )
 
 
-def _warn_of_broken_ties(prediction: Prediction, notes: Notes) -> None:
+def _warn_of_broken_aliasing(prediction: Prediction, notes: Notes) -> None:
     """A column that was redundant in training may not be so in the new rows."""
     model = prediction.model
-    if not model.fit.ties:
+    if not model.fit.aliasing:
         return
-    broken = model.fit.ties.broken(prediction.design - model.fit.shift[:-1])
+    broken = model.fit.aliasing.broken(prediction.design - model.fit.shift[:-1])
     if broken.any():
-        names = itertools.compress(model.sample.design.names, broken.sum(axis=0))
+        names = itertools.compress(model.frame.design.names, broken.sum(axis=0))
         rows = prediction.data.rows[prediction.known][broken.any(axis=1)]
         notes.warn(
             f"The predictions for {phrasing.rows(rows)} ignore {phrasing.listing(names)}, which "
@@ -143,7 +143,7 @@ def warn_of_extrapolation(prediction: Prediction, notes: Notes) -> None:
     model, data, beyond = prediction.model, prediction.data, []
     factors = (factor.values for factor in model.formula.factors)
     for name in dict.fromkeys(name for part in factors for name in inputs_of(part)):
-        trained = model.sample.rows.columns[name]
+        trained = model.frame.rows.columns[name]
         if trained.kind == "category" or trained.missing.all():
             continue
         seen, new = numbers_of(trained), numbers_of(data.columns[name])
@@ -163,11 +163,11 @@ def observed(model: Model, new: Dataset, known: Mask, notes: Notes) -> Floats:
     data = replay(replace(model.data, steps=real), inputs_of(expression), new, notes)
     for step in filter(_invents, new.steps_behind(inputs_of(expression))):
         notes.say(f"In {new.name}, whatever `{step}` put in is scored as if it were observed.")
-    values = model.sample.design.evaluate(expression, data, known)
+    values = model.frame.design.evaluate(expression, data, known)
     check_finite(expression, values, known, data)
     y = np.full(len(data), np.nan)
     # Any share is a fair thing to score against, whatever its number of trials.
-    trials = None if model.sample.weights is None else np.full(int(known.sum()), 2.0**60)
+    trials = None if model.frame.weights is None else np.full(int(known.sum()), 2.0**60)
     y[known] = model.response.read(values.take(known), data.rows[known], trials)
     if (gaps := known & np.isnan(y)).any():
         notes.warn(

@@ -9,17 +9,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from modeldsl import phrasing, progress
-from modeldsl.columns import Floats, Mask, Positions
+from modeldsl.core import phrasing, progress
+from modeldsl.core.columns import Floats, Mask, Positions
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
 from modeldsl.data.steps import what_saw_every_row
-from modeldsl.errors import ScriptError
-from modeldsl.models.cautions import warn_unscored
+from modeldsl.estimators.problem import Problem
+from modeldsl.explain.fit_warnings import warn_unscored
 from modeldsl.models.model import Model
-from modeldsl.results import Notes
+from modeldsl.search.folds import Folding, check_some, each_fold, predictable
 from modeldsl.search.selection import Choice, Fixed, Selection
-from modeldsl.search.subsets import Subsets
-from modeldsl.stats.folds import Folding, check_some, each_fold, predictable
-from modeldsl.stats.problem import Problem
+from modeldsl.search.subsets.branch_and_bound import Subsets
 
 SUBSAMPLE = 0.632  # the share of distinct rows in a bootstrap sample, without its copies
 
@@ -59,7 +59,7 @@ def crossvalidate(model: Model, folding: Folding, notes: Notes) -> HeldOutPredic
     if is_one_fit and folds.max() + 1 == len(problem):
         found = HeldOutPredictions(problem.y, folds, _leave_one_out(model, scored), None, {}, {})
     else:
-        fixed = model.account.held_fixed if model.account else selection
+        fixed = model.report.held_fixed if model.report else selection
         found = _refit_in_folds(
             problem, selection, None if fixed == selection else fixed, folds, scored
         )
@@ -70,9 +70,9 @@ def crossvalidate(model: Model, folding: Folding, notes: Notes) -> HeldOutPredic
 
 
 def _leave_one_out(model: Model, scored: Mask) -> Floats:
-    leeway = 1 - model.prior_weights * model.fit.spread(model.sample.matrix())
-    errors = (model.sample.y - model.fitted) / leeway
-    return np.where(scored & (leeway > 1e-8), model.sample.y - errors, np.nan)
+    one_less_leverage = 1 - model.prior_weights * model.fit.spread(model.frame.matrix())
+    errors = (model.frame.y - model.fitted) / one_less_leverage
+    return np.where(scored & (one_less_leverage > 1e-8), model.frame.y - errors, np.nan)
 
 
 def _refit_in_folds(

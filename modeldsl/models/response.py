@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Column, Floats, Positions
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Floats, Positions
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.steps import Let
-from modeldsl.errors import ScriptError
-from modeldsl.results import Notes
-from modeldsl.stats.families import BINOMIAL, GAUSSIAN, POISSON, Family
+from modeldsl.families.family import BINOMIAL, GAUSSIAN, POISSON, Family
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 

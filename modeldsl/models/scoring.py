@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Floats
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Floats
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
-from modeldsl.errors import ScriptError
+from modeldsl.models.metrics import METRICS, Scored
 from modeldsl.models.model import Model
 from modeldsl.models.prediction import observed, predict
-from modeldsl.results import Notes
-from modeldsl.stats.metrics import METRICS, Scored
 from modeldsl.syntax.expression_nodes import Word
 
 
@@ -55,7 +55,7 @@ def before_recoding(
     since = {
         s.identity
         for d in relatives
-        if d.shared_rows(model.sample.rows).any()
+        if d.shared_rows(model.frame.rows).any()
         for s in d.steps
         if s.recodes
     }
@@ -77,7 +77,7 @@ def against(model: Model, data: Dataset, notes: Notes) -> tuple[Floats, Floats]:
             f"No row of {data.name} has both a prediction and a value of `{model.response.name}`.",
             "To predict without scoring, use `predict`.",
         )
-    if seen := int((data.shared_rows(model.sample.rows) & ~np.isnan(y)).sum()):
+    if seen := int((data.shared_rows(model.frame.rows) & ~np.isnan(y)).sum()):
         notes.warn(
             f"{model.name} was trained on {seen:,} of these {int((~np.isnan(y)).sum()):,} rows, so "
             "its score flatters it. To test on new rows, `split` before fitting."
@@ -86,7 +86,7 @@ def against(model: Model, data: Dataset, notes: Notes) -> tuple[Floats, Floats]:
 
 
 def note_scales(model: Model, notes: Notes) -> None:
-    if model.sample.weights is not None:
+    if model.frame.weights is not None:
         notes.say("The model is weighted, but these metrics count every row equally.")
     if model.response.transform:
         notes.say(

@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from modeldsl.columns import Floats
-from modeldsl.errors import ScriptError
-from modeldsl.models.building import fitted
-from modeldsl.models.model import Model
-from modeldsl.stats.arrays import (
+from modeldsl.core.columns import Floats
+from modeldsl.core.errors import ScriptError
+from modeldsl.families.family import BINOMIAL
+from modeldsl.inference.significance import f_test
+from modeldsl.linalg.arrays import (
     lengths_of,
     row_squares,
 )
-from modeldsl.stats.criteria import CRITERIA, Fits, r2, without_dust
-from modeldsl.stats.families import BINOMIAL
-from modeldsl.stats.reduction import reduced
-from modeldsl.stats.significance import f_test
+from modeldsl.linalg.r_factor import r_factor
+from modeldsl.models.building import fitted
+from modeldsl.models.model import Model
+from modeldsl.search.criteria import CRITERIA, Fits, r2, without_dust
 
 _FIGURES = ("r2", "adjr2", "sigma", "rmse", "f", "f_p_value", "loglik", "aic", "bic")
 
@@ -31,16 +31,16 @@ def score(model: Model, criterion: str) -> float:
     if fit.root is None or (rule.linear_only and not model.family.is_linear):
         return np.nan
     assert rule.score
-    value = rule.score(Fits(np.float64(fit.deviance), np.int64(fit.rank)), model.yardstick)
+    value = rule.score(Fits(np.float64(fit.deviance), np.int64(fit.rank)), model.context)
     return float(without_dust(value)) if np.isfinite(value) else np.nan
 
 
 def model_row(model: Model) -> dict[str, Any]:
-    fit, yardstick = model.fit, model.yardstick
+    fit, context = model.fit, model.context
     row: dict[str, Any] = {
         "name": model.name,
         "formula": str(model.formula),
-        "n": yardstick.n,
+        "n": context.n,
         "n_coefficients": fit.rank,
         "df_residual": np.nan if fit.root is None else fit.df_residual,
         "deviance": fit.deviance,
@@ -49,15 +49,15 @@ def model_row(model: Model) -> dict[str, Any]:
     }
     row |= {name: score(model, name) for name in ("adjr2", "aic", "bic")}
     if not np.isnan(row["aic"]):
-        row["loglik"] = float(yardstick.loglik(fit.deviance))
+        row["loglik"] = float(context.loglik(fit.deviance))
     if model.family.is_linear:
-        row["r2"] = float(without_dust(r2(Fits(fit.deviance, fit.rank), yardstick)))
-        row["rmse"] = float(np.sqrt(np.mean((model.sample.y - model.fitted) ** 2)))
+        row["r2"] = float(without_dust(r2(Fits(fit.deviance, fit.rank), context)))
+        row["rmse"] = float(np.sqrt(np.mean((model.frame.y - model.fitted) ** 2)))
     if model.family.is_linear and fit.root is not None:
         row["sigma"] = float(np.sqrt(fit.dispersion))
         if not fit.is_perfect:
             df = np.int64(fit.rank - model.is_centred)
-            f, log_p = f_test(yardstick.total - fit.deviance, df, fit.deviance, fit.df_residual)
+            f, log_p = f_test(context.total - fit.deviance, df, fit.deviance, fit.df_residual)
             row |= {"f": float(f), "f_p_value": float(np.exp(log_p))}
     return row
 
@@ -83,10 +83,10 @@ def coefficients(model: Model, level: float = 0.95, robust: bool = False) -> pd.
         else special.ndtr(-np.abs(statistic))
     )
     reach = critical_value(model, level) * errors
-    standardized = estimates * model.spreads[:-1] / (model.spreads[-1] if is_linear else 1)
+    standardized = estimates * model.column_sds[:-1] / (model.column_sds[-1] if is_linear else 1)
     standardized[: model.formula.intercept] = np.nan
     table = {
-        "term": model.sample.design.names,
+        "term": model.frame.design.names,
         "estimate": estimates,
         "std_error": errors,
         "statistic": statistic,
@@ -108,22 +108,22 @@ def _robust_root(model: Model) -> Floats:
     assert fit.root is not None
     if not fit.rank:
         return fit.root
-    along = (model.sample.matrix() - fit.shift[:-1]) @ fit.root
+    along = (model.frame.matrix() - fit.shift[:-1]) @ fit.root
     leverage = model.working_weights * row_squares(along)
     if (alone := leverage > 1 - 1e-9).any():
         raise ScriptError(
-            f"Robust errors are undefined: row {model.sample.rows.rows[alone.argmax()]} is fitted "
+            f"Robust errors are undefined: row {model.frame.rows.rows[alone.argmax()]} is fitted "
             "exactly, as the only one of its kind.",
             "Merge rare levels, or `filter` that row out.",
         )
-    pulls = model.prior_weights * (model.sample.y - model.fitted) / (1 - leverage)
-    return fit.root @ reduced(along * pulls[:, None]).T
+    pulls = model.prior_weights * (model.frame.y - model.fitted) / (1 - leverage)
+    return fit.root @ r_factor(along * pulls[:, None]).T
 
 
 def null_model(model: Model) -> Model:
     """The intercept-only model of the same rows, with the same weights and offset."""
     formula = replace(model.formula, terms=(), intercept=True)
-    return fitted("baseline", model.recipe, replace(model.sample, formula=formula))
+    return fitted("baseline", model.recipe, replace(model.frame, formula=formula))
 
 
 def require_inference(model: Model, what: str) -> None:

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from modeldsl.columns import Column, Floats
+from modeldsl.core.columns import Column, Floats
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.figures import Line
 from modeldsl.data.dataset import Dataset
-from modeldsl.errors import ScriptError
 from modeldsl.expressions.evaluator import Evaluator
-from modeldsl.figures import Line
 from modeldsl.formula.coding import numbers_of
 from modeldsl.models.model import Model
-from modeldsl.models.settings import moves_with, predict_typical
+from modeldsl.models.reference_grid import moves_with, predict_typical
 from modeldsl.plots.variables import Variable
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
@@ -31,7 +31,7 @@ def model_line(model: Model, data: Dataset, y: Variable, x: Variable, held: Sequ
     column = data.columns[names[0]]
     grid = np.linspace(numbers_of(column).min(), numbers_of(column).max(), _POINTS)
     along = {names[0]: Column((grid * 86400).astype("M8[s]") if column.kind == "date" else grid)}
-    if len(distinct := np.unique(column.values)) <= 12 and model.sample.seen_cells:
+    if len(distinct := np.unique(column.values)) <= 12 and model.frame.seen_cells:
         along = {names[0]: Column(distinct)}  # the model may take them as levels
     rows = np.arange(len(along[names[0]]))
     across = numbers_of(Evaluator(along, rows).evaluate(x.expression))

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from modeldsl.columns import Floats
-from modeldsl.errors import ScriptError
-from modeldsl.figures import Axis, Figure, Panel, Points, Ranges, Tiles
+from modeldsl.core.columns import Floats
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.figures import Axis, Figure, Panel, Points, Ranges, Tiles
+from modeldsl.core.results import Notes
 from modeldsl.plots.variables import MAX_NAMES, Variable, drawable_rows
-from modeldsl.results import Notes
 
 MAX_BINS = 2000
 MAX_MATRIX = 8

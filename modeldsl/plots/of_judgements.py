@@ -7,13 +7,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from modeldsl.columns import Floats, Positions
-from modeldsl.errors import ScriptError
-from modeldsl.figures import Axis, Figure, Guide, Line, Mark, Panel, Points, Ranges
+from modeldsl.core.columns import Floats, Positions
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.figures import Axis, Figure, Guide, Line, Mark, Panel, Points, Ranges
+from modeldsl.families.family import BINOMIAL
+from modeldsl.models.metrics import METRICS, Scored
 from modeldsl.models.model import Model
 from modeldsl.plots.variables import MAX_NAMES
-from modeldsl.stats.families import BINOMIAL
-from modeldsl.stats.metrics import METRICS, Scored
 
 
 def accuracy_plot(model: Model, scored: Scored, title: str) -> Figure:

@@ -6,15 +6,26 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from modeldsl import phrasing
-from modeldsl.columns import Floats
-from modeldsl.errors import ScriptError
-from modeldsl.figures import ACCENT, MUTED, Axis, Figure, Guide, Line, Mark, Panel, Points, Ranges
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Floats
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.figures import (
+    ACCENT,
+    MUTED,
+    Axis,
+    Figure,
+    Guide,
+    Line,
+    Mark,
+    Panel,
+    Points,
+    Ranges,
+)
+from modeldsl.families.family import BINOMIAL
 from modeldsl.models import diagnostics
-from modeldsl.models.accounts import Account
 from modeldsl.models.model import Model
+from modeldsl.models.search_report import SearchReport
 from modeldsl.plots.variables import MAX_NAMES
-from modeldsl.stats.families import BINOMIAL
 
 _NAMED_TRACES = 7
 
@@ -96,16 +107,16 @@ def coefficient_plot(model: Model, table: pd.DataFrame, level: float) -> Figure:
     return Figure(title, [Panel(marks, Axis(label), Axis("Term", list(table.term)))])
 
 
-def search_plot(model: Model, account: Account) -> Figure:
-    table = next(iter(account.tables.values()))
+def search_plot(model: Model, report: SearchReport) -> Figure:
+    table = next(iter(report.tables.values()))
     if model.recipe.is_penalized:
-        return _penalty_plot(model, account, table)
+        return _penalty_plot(model, report, table)
     if "step" in table:
         names = list((table.action + " " + table.term.fillna("")).str.strip())
     else:
         names = model.right_sides(table.formula)
     scores, places = table.score.to_numpy(), np.arange(len(table))
-    chosen = places == account.chosen
+    chosen = places == report.chosen
     is_by_size = getattr(model.recipe.selection, "each_size", False)
     marks: list[Mark]
     if is_by_size or len(table) > 30:
@@ -116,18 +127,18 @@ def search_plot(model: Model, account: Account) -> Figure:
             Points(sizes, scores),
             Points(sizes[chosen], scores[chosen], ACCENT),
         ]
-        panel = Panel(marks, across, Axis(account.label))
+        panel = Panel(marks, across, Axis(report.label))
     else:
         marks = [Line(scores, places)] if "step" in table else []
         marks += [Points(scores, places), Points(scores[chosen], places[chosen], ACCENT)]
         panel = Panel(
-            marks, Axis(account.label), Axis("Move" if "step" in table else "Model", names)
+            marks, Axis(report.label), Axis("Move" if "step" in table else "Model", names)
         )
-    return Figure(account.title, [panel], legend=["other models", f"chosen ({model.name})"])
+    return Figure(report.title, [panel], legend=["other models", f"chosen ({model.name})"])
 
 
-def _penalty_plot(model: Model, account: Account, path: pd.DataFrame) -> Figure:
-    strength = getattr(account.held_fixed, "strength", 0)
+def _penalty_plot(model: Model, report: SearchReport, path: pd.DataFrame) -> Figure:
+    strength = getattr(report.held_fixed, "strength", 0)
     across, logs = Axis("log₁₀ λ"), np.log10(path["lambda"].to_numpy())
     error, reach = path.cv_error.to_numpy(), path.cv_se.to_numpy()
     chosen = [Guide("vertical", np.log10(strength), "chosen")] if strength else []
@@ -137,13 +148,13 @@ def _penalty_plot(model: Model, account: Account, path: pd.DataFrame) -> Figure:
         across,
         Axis(f"{measure} ± 1 SE"),
     )
-    assert account.trace is not None
-    largest = np.argsort(-np.abs(account.trace).max(axis=0))[:100]
+    assert report.trace is not None
+    largest = np.argsort(-np.abs(report.trace).max(axis=0))[:100]
     traces = [
-        Line(logs, account.trace[:, column], place if place < _NAMED_TRACES else MUTED)
+        Line(logs, report.trace[:, column], place if place < _NAMED_TRACES else MUTED)
         for place, column in enumerate(largest)
     ]
-    names = model.sample.design.names[model.formula.intercept :]
+    names = model.frame.design.names[model.formula.intercept :]
     sizes = Panel([*traces[::-1], *chosen], across, Axis("Standardized coefficient"))
     legend = [names[column] for column in largest[:_NAMED_TRACES]]
-    return Figure(f"{account.title} path of {model.name}", [errors, sizes], 2, legend)
+    return Figure(f"{report.title} path of {model.name}", [errors, sizes], 2, legend)

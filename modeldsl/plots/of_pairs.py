@@ -10,14 +10,14 @@ from functools import cached_property
 
 import numpy as np
 
-from modeldsl.columns import Column, Floats, Mask
+from modeldsl.core.columns import Column, Floats, Mask
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.figures import Axis, Box, Figure, Line, Mark, Panel, Points, Ranges
+from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
-from modeldsl.errors import ScriptError
-from modeldsl.figures import Axis, Box, Figure, Line, Mark, Panel, Points, Ranges
 from modeldsl.models.model import Model
 from modeldsl.plots.model_lines import model_line
 from modeldsl.plots.variables import MAX_NAMES, Variable, drawable_rows
-from modeldsl.results import Notes
 from modeldsl.syntax import expression_nodes as ex
 
 MAX_COLORS = 12

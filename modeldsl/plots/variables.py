@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Column, Floats, Mask
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Floats, Mask
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.figures import Axis
+from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
-from modeldsl.errors import ScriptError
-from modeldsl.figures import Axis
 from modeldsl.formula.coding import numbers_of
-from modeldsl.results import Notes
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 

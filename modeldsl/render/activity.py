@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from modeldsl import phrasing, progress
+from modeldsl.core import phrasing, progress
 
 _PATIENCE = 1.0  # seconds before anything is shown
 

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from modeldsl import phrasing
-from modeldsl.results import Table
+from modeldsl.core import phrasing
+from modeldsl.core.results import Table
 
 _HEADINGS = {
     "std_error": "Std. error",

@@ -9,12 +9,22 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from modeldsl import phrasing
-from modeldsl.errors import ScriptError
-from modeldsl.figures import Figure
-from modeldsl.quiet import quietly
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.figures import Figure
+from modeldsl.core.quiet import quietly
+from modeldsl.core.results import (
+    Block,
+    Code,
+    Facts,
+    Heading,
+    Note,
+    Paragraph,
+    Picture,
+    Result,
+    Table,
+)
 from modeldsl.render.cells import rows_left_out, text_columns
-from modeldsl.results import Block, Code, Facts, Heading, Note, Paragraph, Picture, Result, Table
 
 _CODE = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from modeldsl import phrasing
-from modeldsl.columns import Floats, Mask
-from modeldsl.figures import Axis, Box, Figure, Guide, Line, Mark, Panel, Points, Ranges, Tiles
-from modeldsl.render.crowds import loners, one_per_cell
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Floats, Mask
+from modeldsl.core.figures import Axis, Box, Figure, Guide, Line, Mark, Panel, Points, Ranges, Tiles
 from modeldsl.render.palette import palette
+from modeldsl.render.thinning import loners, one_per_cell
 
 _INK = "#222222"
 _STYLE = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any
 
-from modeldsl.errors import ScriptError
-from modeldsl.results import Result
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Result
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from modeldsl.figures import Figure
+from modeldsl.core.figures import Figure
 
 # Okabe and Ito's, then some of Paul Tol's, and last the grey of `figures.MUTED`.
 DISTINCT = (

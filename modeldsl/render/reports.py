@@ -7,12 +7,12 @@ import urllib.parse
 from collections.abc import Sequence
 from pathlib import Path
 
-from modeldsl.errors import ScriptError
-from modeldsl.figures import Figure
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.figures import Figure
+from modeldsl.core.results import Result
+from modeldsl.io.writing import write_atomically
 from modeldsl.render import documents
 from modeldsl.render.documents import Item, Prose, Source
-from modeldsl.render.writing import write_atomically
-from modeldsl.results import Result
 
 
 def write_report(

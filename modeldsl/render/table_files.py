@@ -9,11 +9,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from modeldsl import phrasing
-from modeldsl.errors import ScriptError
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Table
 from modeldsl.render import documents, json_lines
 from modeldsl.render.cells import text_columns
-from modeldsl.results import Table
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_TEXT = 1_048_575, 16_384, 32_767
 _LATEX = str.maketrans(

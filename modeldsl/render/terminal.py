@@ -10,12 +10,12 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from modeldsl import phrasing
-from modeldsl.errors import ScriptError
-from modeldsl.quiet import quietly
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.quiet import quietly
+from modeldsl.core.results import Block, Code, Facts, Heading, Paragraph, Picture, Result, Table
+from modeldsl.io.writing import write
 from modeldsl.render.wrapping import CODE, wrapped
-from modeldsl.render.writing import write
-from modeldsl.results import Block, Code, Facts, Heading, Paragraph, Picture, Result, Table
 
 PLAIN_WIDTH = 80
 

@@ -11,10 +11,10 @@ import numpy as np
 from rich.cells import set_cell_size
 from rich.text import Text
 
-from modeldsl import phrasing
-from modeldsl.figures import Axis, Box, Figure, Guide, Line, Mark, Panel, Points, Ranges, Tiles
-from modeldsl.render.crowds import one_per_cell
+from modeldsl.core import phrasing
+from modeldsl.core.figures import Axis, Box, Figure, Guide, Line, Mark, Panel, Points, Ranges, Tiles
 from modeldsl.render.palette import DISTINCT  # a graded palette's dark end is lost on black
+from modeldsl.render.thinning import one_per_cell
 
 _NARROWEST = 34
 _FRAME = 3  # lines: the two edges, and the ticks

@@ -8,10 +8,10 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from modeldsl import phrasing
+from modeldsl.core import phrasing
+from modeldsl.core.results import Table
 from modeldsl.render.cells import TextColumn, text_columns
 from modeldsl.render.wrapping import wrapped
-from modeldsl.results import Table
 
 _GAP = "  "
 _NARROWEST_TEXT = 24

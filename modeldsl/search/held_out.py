@@ -7,15 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from modeldsl.columns import Floats, Mask, Positions
-from modeldsl.search.scorers import InSample, LinearScorer, Scorer, in_sample_scorer
-from modeldsl.stats.arrays import (
+from modeldsl.core.columns import Floats, Mask, Positions
+from modeldsl.estimators.aliasing import Aliasing
+from modeldsl.estimators.problem import Problem, applied
+from modeldsl.linalg.arrays import (
     row_squares,
 )
-from modeldsl.stats.criteria import Fits
-from modeldsl.stats.folds import check_some, each_fold, predictable
-from modeldsl.stats.problem import Problem, applied
-from modeldsl.stats.ties import Ties
+from modeldsl.search.criteria import Fits
+from modeldsl.search.folds import check_some, each_fold, predictable
+from modeldsl.search.scorers import InSample, LinearScorer, Scorer, in_sample_scorer
 
 _NO_LEEWAY = 1e-8  # a leverage this near 1 means that nothing else predicts the row
 _BATCH_VALUES = 1 << 20
@@ -54,7 +54,7 @@ class LeaveOneOut(HeldOut):
         if problem.weights is not None:
             rooted *= np.sqrt(problem.weights)[:, None]
         if problem.scope.width < len(problem):
-            full = problem.basis(problem.scope.everything())
+            full = problem.qr(problem.scope.everything())
             scored &= row_squares(rooted[:, full.kept] @ full.inverse) < 1 - _NO_LEEWAY
         super().__init__(LinearScorer(problem, model, with_coefficients=True), scored)
         self._x, self._y = rooted[scored, :-1], rooted[scored, -1]
@@ -66,21 +66,21 @@ class LeaveOneOut(HeldOut):
         self.whole.move(term)
 
     def _leverage(self) -> Floats:
-        return row_squares(self._x[:, self.whole.basis.kept] @ self.whole.basis.inverse)
+        return row_squares(self._x[:, self.whole.qr.kept] @ self.whole.qr.inverse)
 
     def _error(self, fitted: Floats, leverage: Floats) -> Floats:
-        leeway = np.where(leverage < 1 - _NO_LEEWAY, 1 - leverage, np.nan)
-        press = row_squares((self._y - fitted) / leeway)
+        one_less_leverage = np.where(leverage < 1 - _NO_LEEWAY, 1 - leverage, np.nan)
+        press = row_squares((self._y - fitted) / one_less_leverage)
         return np.maximum(press, self.whole.perfect) / self.total_weight
 
     def current(self) -> Fits:
-        fitted = self._x @ self.whole.basis.coefficients()
+        fitted = self._x @ self.whole.qr.coefficients()
         return self.whole.current()._replace(held_out=self._error(fitted, self._leverage()))
 
     def trials(self, terms: Positions) -> Fits:
         edits = self.whole.edits(terms)
         fits = self.whole.fits_after(edits, len(terms))
-        signs = np.sign(fits.rank - self.whole.basis.rank)[:, None]
+        signs = np.sign(fits.rank - self.whole.qr.rank)[:, None]
         changes = np.empty((len(terms), len(self._y)))
         for places, edit in edits:
             assert edit.directions is not None
@@ -118,7 +118,7 @@ class CrossValidated(HeldOut):
             test = fold.test
             if problem.scope.width < len(fold.training):
                 # Otherwise a row's prediction would hang on which redundant column gave way.
-                unknown = Ties(fold.training).broken(test.x).any(axis=1)
+                unknown = Aliasing(fold.training).broken(test.x).any(axis=1)
                 scored[fold.positions[unknown]] = False
                 test = test.take(np.flatnonzero(~unknown)) if unknown.any() else test
             if len(test):
@@ -166,7 +166,7 @@ class CrossValidated(HeldOut):
 
 def _sound_gram(problem: Problem) -> Floats | None:
     """The scaled cross-products, if solving them directly is accurate for every model."""
-    rows = problem.rows / np.append(problem.norms[:-1], 1)
+    rows = problem.r_factor / np.append(problem.norms[:-1], 1)
     gram = rows.T @ rows
     # A level that the training rows lack has an empty column, which can just be given a slope of 0.
     empty = np.flatnonzero(gram.diagonal()[:-1] == 0)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from modeldsl import progress
-from modeldsl.columns import Floats
+from modeldsl.core import progress
+from modeldsl.core.columns import Floats
+from modeldsl.estimators.penalized.path import PenaltyPath
+from modeldsl.estimators.problem import Problem
+from modeldsl.search.folds import Folding, check_some, each_fold, predictable
 from modeldsl.search.selection import Choice
-from modeldsl.stats.folds import Folding, check_some, each_fold, predictable
-from modeldsl.stats.penalty_paths import PenaltyPath
-from modeldsl.stats.problem import Problem
 
 _TIGHT = 1e-14  # the solver's tolerance for the reported fit
 _CERTAINTY = np.log(1e5 - 1)  # as in glmnet, held-out probabilities stay 1e-5 from 0 and 1
@@ -33,7 +33,7 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False)
-class Shrunk(Choice):
+class PenalizedResult(Choice):
     search: Penalty
     strength: float
     estimates: Floats
@@ -52,7 +52,7 @@ class Penalty:
     strength: float | str  # λ, or the rule that picks it
     folding: Folding
 
-    def choose(self, problem: Problem) -> Shrunk:
+    def choose(self, problem: Problem) -> PenalizedResult:
         solver, curve = PenaltyPath(problem, self.mix), None
         if isinstance(self.strength, str):
             curve = self.curve(problem)
@@ -63,7 +63,7 @@ class Penalty:
         approach = np.append(grid[grid > strength][::5], strength)
         *_, estimates = solver.fits(approach, _TIGHT)
         model = problem.scope.mask([t for t in problem.scope.owners[estimates != 0] if t >= 0])
-        return Shrunk(model, self, strength, estimates, curve)
+        return PenalizedResult(model, self, strength, estimates, curve)
 
     def curve(self, problem: Problem) -> Curve:
         strengths, whole = _useful_path(problem, self.mix)
@@ -80,7 +80,7 @@ class Penalty:
                 weights.append(fold.test.total_weight)
         mean = np.average(errors, axis=0, weights=weights)
         variance = np.average((errors - mean) ** 2, axis=0, weights=weights)
-        trace = (whole * problem.spreads[:-1])[:, problem.scope.intercept :]
+        trace = (whole * problem.column_sds[:-1])[:, problem.scope.intercept :]
         return Curve(strengths, trace, mean, np.sqrt(variance / max(len(errors) - 1, 1)))
 
 

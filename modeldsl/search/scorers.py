@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modeldsl.columns import Floats, Mask, Positions
-from modeldsl.stats.basis import Edit
-from modeldsl.stats.criteria import Fits
-from modeldsl.stats.newton import Likelihood
-from modeldsl.stats.problem import Problem
+from modeldsl.core.columns import Floats, Mask, Positions
+from modeldsl.estimators.newton import Likelihood
+from modeldsl.estimators.problem import Problem
+from modeldsl.linalg.updatable_qr import Edit
+from modeldsl.search.criteria import Fits
 
 # Each edit, after the places among the moved terms that it answers for.
 Edits = list[tuple[Positions | slice | int, Edit]]
@@ -79,10 +79,10 @@ class InSample(Scorer):
 
     def reset(self, model: Mask) -> None:
         self.model = model.copy()
-        self.basis = self.problem.basis(model)
+        self.qr = self.problem.qr(model)
 
     def move(self, term: int) -> None:
-        change = self.basis.remove if self.model[term] else self.basis.add
+        change = self.qr.remove if self.model[term] else self.qr.add
         change(self.problem.scope.blocks[term])
         self.model[term] = not self.model[term]
 
@@ -99,46 +99,46 @@ class LinearScorer(InSample):
         return self.problem.perfect_rss
 
     def coefficients(self) -> Floats:
-        return self.basis.coefficients() / self.problem.norms[:-1]
+        return self.qr.coefficients() / self.problem.norms[:-1]
 
     def current(self) -> Fits:
         coefficients = self.coefficients() if self.with_coefficients else None
-        return Fits(max(self.basis.rss, self.perfect), self.basis.rank, None, coefficients)
+        return Fits(max(self.qr.rss, self.perfect), self.qr.rank, None, coefficients)
 
     def trials(self, terms: Positions) -> Fits:
         return self.fits_after(self.edits(terms), len(terms))
 
     def edits(self, terms: Positions) -> Edits:
-        scope, basis, detail = self.problem.scope, self.basis, self.with_coefficients
+        scope, qr, detail = self.problem.scope, self.qr, self.with_coefficients
         leaving = self.model[terms]
         if scope.is_simple and not np.count_nonzero(leaving):
-            return [(slice(None), basis.joining(scope.first[terms], detail))]
-        entangled = leaving & bool(basis.aliased)
-        if basis.aliased:
-            entangled &= np.isin(terms, scope.owners[basis.entangled()])
+            return [(slice(None), qr.joining(scope.first[terms], detail))]
+        entangled = leaving & bool(qr.aliased)
+        if qr.aliased:
+            entangled &= np.isin(terms, scope.owners[qr.entangled()])
         alone = (scope.widths[terms] == 1) & ~entangled
         edits: Edits = []
-        for chosen, edit in ((alone & ~leaving, basis.joining), (alone & leaving, basis.leaving)):
+        for chosen, edit in ((alone & ~leaving, qr.joining), (alone & leaving, qr.leaving)):
             if len(places := chosen.nonzero()[0]):
                 edits.append((places, edit(scope.first[terms[places]], detail)))
         for place in (~alone).nonzero()[0].tolist():
             block = scope.blocks[terms[place]]
-            together = basis.leaving_together if leaving[place] else basis.joining_together
+            together = qr.leaving_together if leaving[place] else qr.joining_together
             edits.append((place, (self._refit if entangled[place] else together)(block, detail)))
         return edits
 
     def _refit(self, block: range, detail: bool) -> Edit:
         """Drop columns that take part in a dependency: others may step in for them."""
-        without = self.basis.copy()
+        without = self.qr.copy()
         without.remove(block)
-        df = without.rank - self.basis.rank
-        rss = without.rss if df else self.basis.rss
+        df = without.rank - self.qr.rank
+        rss = without.rss if df else self.qr.rss
         if not detail:
             return Edit(rss, df)
         lost = without.joining_together(block, detail).directions
         assert lost is not None
         # The last column is no direction of the span. It carries the coefficients to the refit's.
-        change = without.coefficients() - self.basis.coefficients()
+        change = without.coefficients() - self.qr.coefficients()
         return Edit(rss, df, np.column_stack([lost, change]), np.eye(lost.shape[1] + 1)[-1])
 
     def fits_after(self, edits: Edits, count: int) -> Fits:
@@ -152,8 +152,8 @@ class LinearScorer(InSample):
                 assert directions is not None and distances is not None
                 is_block = isinstance(places, int)
                 changes[places] = directions @ distances if is_block else (directions * distances).T
-            coefficients = (self.basis.coefficients() + changes) / self.problem.norms[:-1]
-        return Fits(np.maximum(rss, self.perfect), df + len(self.basis.kept), None, coefficients)
+            coefficients = (self.qr.coefficients() + changes) / self.problem.norms[:-1]
+        return Fits(np.maximum(rss, self.perfect), df + len(self.qr.kept), None, coefficients)
 
 
 class GlmScorer(InSample):
@@ -183,7 +183,7 @@ class GlmScorer(InSample):
 
     def _solved(self) -> Floats:
         if self._deviance is None:
-            kept = self.basis.kept
+            kept = self.qr.kept
             start = None if self._near is None else self._near[kept]
             solution = self._likelihood.on(kept).solve(start, self._ceiling)
             self._near = np.zeros(self.problem.scope.width)
@@ -197,15 +197,15 @@ class GlmScorer(InSample):
 
     def current(self) -> Fits:
         coefficients = self.coefficients()
-        return Fits(self._deviance, self.basis.rank, None, coefficients)
+        return Fits(self._deviance, self.qr.rank, None, coefficients)
 
     def _kept_after(self, term: int) -> list[int]:
-        block, basis = self.problem.scope.blocks[term], self.basis
+        block, qr = self.problem.scope.blocks[term], self.qr
         if not self.model[term]:
-            return basis.kept + [block[place] for place in basis.beside(block).kept]
-        if not basis.aliased:
-            return [column for column in basis.kept if column not in block]
-        without = basis.copy()
+            return qr.kept + [block[place] for place in qr.beside(block).kept]
+        if not qr.aliased:
+            return [column for column in qr.kept if column not in block]
+        without = qr.copy()
         without.remove(block)
         return without.kept
 
@@ -214,7 +214,7 @@ class GlmScorer(InSample):
         coefficients, deviances = np.zeros((len(terms), len(near))), np.empty(len(terms))
         for start in range(0, len(terms), _TOGETHER):
             batch = slice(start, start + _TOGETHER)
-            used = np.array(sorted(set(self.basis.kept).union(*models[batch])), np.intp)
+            used = np.array(sorted(set(self.qr.kept).union(*models[batch])), np.intp)
             within = [np.searchsorted(used, model).tolist() for model in models[batch]]
             solved = self._likelihood.on(used).solve_together(within, near[used], self._ceiling)
             coefficients[batch, used], deviances[batch] = solved

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from modeldsl.columns import Floats, Mask
-from modeldsl.errors import ScriptError
+from modeldsl.core.columns import Floats, Mask
+from modeldsl.core.errors import ScriptError
+from modeldsl.estimators.problem import Problem
+from modeldsl.search.criteria import CRITERIA, Criterion, CriterionContext
+from modeldsl.search.criterion_context import criterion_context, spans_constant
+from modeldsl.search.folds import Folding
 from modeldsl.search.held_out import CrossValidated, LeaveOneOut
 from modeldsl.search.scorers import Scorer, in_sample_scorer
-from modeldsl.stats.criteria import CRITERIA, Criterion, Yardstick
-from modeldsl.stats.folds import Folding
-from modeldsl.stats.problem import Problem
-from modeldsl.stats.yardsticks import spans_constant, yardstick_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +73,12 @@ class Search:
             return LeaveOneOut(problem, model)
         return CrossValidated(problem, model, self.folding.numbers(problem))
 
-    def yardstick(self, problem: Problem, kept: Mask) -> Yardstick:
+    def context(self, problem: Problem, kept: Mask) -> CriterionContext:
         # One kind of R² for all candidates: centred only if all are sure to span a constant.
-        yardstick = yardstick_of(problem, spans_constant(problem, kept))
-        if self.criterion.needs_full_fit and not yardstick.full_variance() > 0:
+        context = criterion_context(problem, spans_constant(problem, kept))
+        if self.criterion.needs_full_fit and not context.full_variance() > 0:
             raise no_room(problem, f"`{self.by}`")
-        return yardstick
+        return context
 
 
 def no_room(problem: Problem, what: str) -> ScriptError:

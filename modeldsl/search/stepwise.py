@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from modeldsl import progress
-from modeldsl.columns import Floats, Mask, Positions
-from modeldsl.errors import ScriptError
+from modeldsl.core import progress
+from modeldsl.core.columns import Floats, Mask, Positions
+from modeldsl.core.errors import ScriptError
+from modeldsl.estimators.problem import Problem
+from modeldsl.inference.significance import nested_test
+from modeldsl.search.criteria import CriterionContext, Fits
 from modeldsl.search.scorers import Candidate, Scorer
 from modeldsl.search.selection import Choice, Search, no_room
-from modeldsl.stats.criteria import Fits, Yardstick
-from modeldsl.stats.problem import Problem
-from modeldsl.stats.significance import nested_test
 
 Ending = Literal["no better", "no moves", "max", "perfect", "cycle"]
 
@@ -31,10 +31,10 @@ class Round(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Path(Choice):
+class StepwiseResult(Choice):
     search: Stepwise
     scorer: Scorer
-    yardstick: Yardstick
+    context: CriterionContext
     stops: list[Candidate]
     rounds: list[Round]
     chosen: int
@@ -57,12 +57,12 @@ class Stepwise(Search):
     def limit(self) -> float:
         return math.inf if self.most is None else self.most
 
-    def choose(self, problem: Problem) -> Path:
+    def choose(self, problem: Problem) -> StepwiseResult:
         scope = problem.scope
         kept = scope.mask(self.keep)
         scorer = self.scorer(problem, scope.mask(self.keep + self.start))
-        yardstick, perfect, free = self.yardstick(problem, kept), scorer.in_sample.perfect, ~kept
-        stops, rounds = [self._first_stop(scorer, yardstick)], []
+        context, perfect, free = self.context(problem, kept), scorer.in_sample.perfect, ~kept
+        stops, rounds = [self._first_stop(scorer, context)], []
         visited = {scorer.model.tobytes()}
         ending: Ending | None = None
         while not ending:
@@ -74,7 +74,7 @@ class Stepwise(Search):
                 ending = "max" if size >= self.limit and size < len(scope) else "no moves"
                 break
             fits = scorer.trials(terms)
-            costs = self._costs(fits, here, yardstick)
+            costs = self._costs(fits, here, context)
             taken = self._best_move(terms, fits, costs, here, size > self.limit, perfect)
             if taken is None:
                 ending = "no better"
@@ -92,22 +92,24 @@ class Stepwise(Search):
             rounds.append(Round(terms, Fits(fits.deviance, fits.rank, fits.held_out), costs, taken))
         chosen = self._best_stop(stops) if self.each_size else len(stops) - 1
         ending = "perfect" if stops[-1].deviance <= perfect else ending
-        return Path(stops[chosen].model, self, scorer, yardstick, stops, rounds, chosen, ending)
+        return StepwiseResult(
+            stops[chosen].model, self, scorer, context, stops, rounds, chosen, ending
+        )
 
-    def _first_stop(self, scorer: Scorer, yardstick: Yardstick) -> Candidate:
+    def _first_stop(self, scorer: Scorer, context: CriterionContext) -> Candidate:
         fits = scorer.current()
-        if fits.rank >= yardstick.n:
+        if fits.rank >= context.n:
             raise no_room(scorer.problem, "Starting from there")
         if math.isnan(fits.deviance):
             raise ScriptError(
                 "The fit of the starting model did not converge.",
                 "Start from a smaller model, as `step forward` does.",
             )
-        cost = float(self.criterion.costs(fits, yardstick)) if self.criterion.score else np.nan
+        cost = float(self.criterion.costs(fits, context)) if self.criterion.score else np.nan
         if self.criterion.score and math.isnan(cost):
             raise ScriptError(
                 f"{self.criterion.label} is undefined for the starting model, with its "
-                f"{fits.rank:,} coefficients on {yardstick.n:,} rows.",
+                f"{fits.rank:,} coefficients on {context.n:,} rows.",
                 "Start from a smaller model, as `step forward` does, or use another criterion.",
             )
         return Candidate(scorer.model.copy(), fits.deviance, fits.rank, cost)
@@ -119,15 +121,15 @@ class Stepwise(Search):
             movable &= here.model != may_add
         return (movable if may_add or may_drop else movable[:0]).nonzero()[0]
 
-    def _costs(self, fits: Fits, here: Candidate, yardstick: Yardstick) -> Floats:
+    def _costs(self, fits: Fits, here: Candidate, context: CriterionContext) -> Floats:
         if self.criterion.score:
-            costs = self.criterion.costs(fits, yardstick)
+            costs = self.criterion.costs(fits, context)
         else:
             larger_deviance = np.minimum(fits.deviance, here.deviance)
-            spare = yardstick.n - np.maximum(fits.rank, here.rank)
+            spare = context.n - np.maximum(fits.rank, here.rank)
             change, df = np.abs(fits.deviance - here.deviance), np.abs(fits.rank - here.rank)
-            costs = nested_test(yardstick.is_linear, change, df, larger_deviance, spare)[1]
-        return np.where(fits.rank < yardstick.n, costs, np.nan)
+            costs = nested_test(context.is_linear, change, df, larger_deviance, spare)[1]
+        return np.where(fits.rank < context.n, costs, np.nan)
 
     def _best_move(
         self,

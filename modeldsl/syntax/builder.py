@@ -10,7 +10,7 @@ from lark import Token, Tree, v_args
 from lark.tree import Meta
 from lark.visitors import Transformer_NonRecursive
 
-from modeldsl.errors import ScriptError, Span
+from modeldsl.core.errors import ScriptError, Span
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax import nodes
 from modeldsl.syntax.grammar import keywords

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from modeldsl.errors import Span
+from modeldsl.core.errors import Span
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from lark.lexer import PatternRE, PatternStr, TerminalDef
 from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from modeldsl import __version__
-from modeldsl.errors import ScriptError, Span
+from modeldsl.core.errors import ScriptError, Span
 from modeldsl.syntax.vocabulary import grammar_text
 
 MAX_NESTING = 100

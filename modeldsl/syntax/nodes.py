@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import dataclass_transform
 
-from modeldsl.errors import Span
+from modeldsl.core.errors import Span
 from modeldsl.syntax.expression_nodes import Node, Number, Word
 
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from lark import Token, Tree, UnexpectedInput
 from lark.exceptions import VisitError
 
-from modeldsl.errors import ScriptError, Span
+from modeldsl.core.errors import ScriptError, Span
 from modeldsl.syntax.builder import Builder
-from modeldsl.syntax.complaints import complaint
+from modeldsl.syntax.errors import syntax_error
 from modeldsl.syntax.grammar import MAX_NESTING, Reader, keywords, too_deep
 from modeldsl.syntax.nodes import Statement
 
@@ -46,7 +46,7 @@ def _parse(source: str, skip: int = 0) -> list[Statement]:
         reader.read()
         tree = reader.parser.feed_eof()
     except UnexpectedInput as problem:
-        raise complaint(reader, problem) from None
+        raise syntax_error(reader, problem) from None
     try:
         return [_build(statement, source) for statement in tree.children]
     except VisitError as problem:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import regex
 
-from modeldsl import phrasing
+from modeldsl.core import phrasing
 from modeldsl.syntax import expression_nodes as ex
 
 _PLAIN_NAME = regex.compile(

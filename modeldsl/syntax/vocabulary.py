@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from modeldsl.shipped import shipped
+from modeldsl.core.shipped import shipped
 
 
 @cache

@@ -1,0 +1,174 @@
+"""let, factor, rename and fill: the steps that a model gives to new data."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from modeldsl.commands.registry import Help, command
+from modeldsl.commands.workspace import Workspace
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Paragraph, Result
+from modeldsl.data import steps
+from modeldsl.data.names import find_column
+from modeldsl.expressions.coercion import parse_date
+from modeldsl.models.reference_grid import typed_number
+from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax import nodes
+
+
+def _said(*lines: str) -> Result:
+    return Result(view=lambda: map(Paragraph, lines))
+
+
+def _portrait(name: str, column: Column) -> str:
+    gaps = int(column.missing.sum())
+    text = f"{name} is a {column.kind}"
+    if column.levels is not None:
+        levels = column.used_levels()
+        order = (
+            " < ".join(levels) if column.ordered and len(levels) < 15 else phrasing.listing(levels)
+        )
+        text += f" with {phrasing.count(len(levels), 'level')}: {order}"
+    elif column.kind == "number" and gaps < len(column):
+        text += (
+            f" from {phrasing.number(np.nanmin(column.values))} to "
+            f"{phrasing.number(np.nanmax(column.values))}"
+        )
+    return text + (f", with {phrasing.count(gaps, 'gap')}" if gaps else "") + "."
+
+
+@command(
+    nodes.Let,
+    Help(
+        "let",
+        "Add or replace a column.",
+        "let NAME = EXPRESSION",
+        "A model remembers the `let` steps that its columns came from, and gives them to new "
+        "data. `help expressions` lists the operators and functions.",
+        "let per_head = bill / party\nfit tip ~ per_head + party\npredict at bill = 60, party = 3",
+    ),
+)
+def let(statement: nodes.Let, workspace: Workspace) -> Result:
+    data, word = workspace.data, statement.column
+    expression = data.resolved(statement.value)
+    existing = find_column(word.text, data.columns, word.span)
+    if existing and existing != word.text:
+        workspace.notes.say(f"`{word.text}` matches the column `{existing}`, and replaces it.")
+    step = steps.Let(existing or word.text, expression, is_new=not existing)
+    workspace.revise(data.after(step, workspace.notes))
+    return _said(_portrait(step.target, workspace.data.columns[step.target]))
+
+
+@command(
+    nodes.Factor,
+    Help(
+        "factor",
+        "Make columns into categories, or set the order of their levels.",
+        "factor COLUMN, ... [levels L, ... | baseline L] [ordered]",
+        "The first level is the baseline that the others are compared with. `ordered` needs every "
+        "level, and fits trends across them. In a formula, `factor(x)` does it for one model.",
+        "factor meal baseline Lunch\nfit tip ~ bill + meal",
+    ),
+)
+def factor(statement: nodes.Factor, workspace: Workspace) -> Result:
+    words = statement.levels or ((statement.baseline,) if statement.baseline else ())
+    names = workspace.data.resolve_all(statement.columns)
+    present = {name: workspace.data.columns[name].as_category() for name in names}
+    for word in words:
+        if all(column.find_level(word.text) is None for column in present.values()):
+            hint = phrasing.suggestion(word.text, present[names[0]].used_levels(), "levels")
+            raise ScriptError(
+                f"`{names[0]}` has no level {phrasing.quoted(word.text)}.", hint, word.span
+            )
+    for name, column in present.items():
+        listed = {column.find_level(word.text) for word in words}
+        unlisted = [level for level in column.used_levels() if level not in listed]
+        has_own_order = not words and (
+            column.ordered or not np.isnan([*map(typed_number, unlisted)]).any()
+        )
+        if statement.ordered and unlisted and not has_own_order:
+            raise ScriptError(
+                f"`ordered` needs every level of `{name}` in order, and lacks "
+                f"{phrasing.listing(unlisted)}.",
+                "List them all after `levels`, from lowest to highest.",
+            )
+        step = steps.Factor(name, tuple(word.text for word in words), statement.ordered)
+        workspace.revise(workspace.data.after(step, workspace.notes))
+    return _said(*(_portrait(name, workspace.data.columns[name]) for name in names))
+
+
+@command(
+    nodes.Rename,
+    Help(
+        "rename",
+        "Give a column another name.",
+        "rename OLD to NEW",
+        example="rename party to diners",
+    ),
+)
+def rename(statement: nodes.Rename, workspace: Workspace) -> Result:
+    data, new = workspace.data, statement.new_name
+    old = data.resolve(statement.column)
+    if new.text in data.columns and new.text != old:
+        hint = "Choose another name, or `drop` that column first."
+        raise ScriptError(f"There is already a column called `{new.text}`.", hint, new.span)
+    workspace.revise(data.after(steps.Rename(new.text, old), workspace.notes))
+    return _said(f"{old} is now {new.text}.")
+
+
+@command(
+    nodes.Fill,
+    Help(
+        "fill",
+        "Fill gaps with a column's mean, its median or a value.",
+        "fill missing [COLUMN, ...] with mean|median|VALUE",
+        "Without columns, it fills those of the value's type. A model fills new data with the same "
+        "value, so `split` first: then the test rows play no part in the mean.",
+        "fill missing bill with median",
+    ),
+)
+def fill(statement: nodes.Fill, workspace: Workspace) -> Result:
+    data, word = workspace.data, statement.filler
+    method = word.text.lower() if word.means("mean") or word.means("median") else word.text
+    is_statistic = not word.quoted and method in ("mean", "median")
+    kind = "number" if is_statistic or not np.isnan(typed_number(word.text)) else "category"
+    kind = "date" if parse_date(word.text) is not None else kind
+    filled = []
+    for name in data.resolve_all(statement.columns):
+        column = data.columns[name]
+        can_take_it = column.kind == kind and not (is_statistic and column.missing.all())
+        if not statement.columns and not can_take_it:
+            continue
+        value = _filler(name, column, word, method if is_statistic else None)
+        workspace.revise(workspace.data.after(steps.Fill(name, method, value), workspace.notes))
+        if gaps := int(column.missing.sum()):
+            filled.append(f"{phrasing.count(gaps, 'gap')} in {name} with {value.shown_at(0)}")
+    workspace.notes.say(
+        f"Filled {phrasing.listing(filled, 30)}." if filled else "There were no gaps to fill."
+    )
+    left = [name for name, column in workspace.data.columns.items() if column.missing.any()]
+    if left and not statement.columns:
+        workspace.notes.say(f"Gaps remain in {phrasing.listing(left)}.")
+    return Result()
+
+
+def _filler(name: str, column: Column, word: ex.Word, statistic: str | None) -> Column:
+    if column.doubt and statistic:
+        raise column.doubt.error()
+    if statistic and column.kind == "number" and not column.missing.all():
+        present = column.values[~column.missing]
+        return Column(np.array([present.mean() if statistic == "mean" else np.median(present)]))
+    if not statistic and column.kind == "category":
+        return Column(np.zeros(1, np.int32), (word.text,))
+    value = typed_number(word.text) if column.kind == "number" else parse_date(word.text)
+    if not statistic and column.missing.all() and (value is None or np.isnan(value)):
+        return Column(np.zeros(1, np.int32), (word.text,))
+    if statistic or value is None or np.isnan(value):
+        state = "has no values" if column.missing.all() else f"is a {column.kind}"
+        hint = "Give a value of the column's own type."
+        raise ScriptError(
+            f"`{name}` {state}, so it cannot be filled with `{word.text}`.", hint, word.span
+        )
+    return Column(np.array([value]))

@@ -1,0 +1,103 @@
+"""head, describe and correlate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from modeldsl.commands import clauses
+from modeldsl.commands.registry import Help, command
+from modeldsl.commands.workspace import Workspace
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Block, Facts, Heading, Result, Table
+from modeldsl.data import description
+from modeldsl.data.frames import row_table
+from modeldsl.data.names import unused_name
+from modeldsl.expressions.coercion import as_numbers
+from modeldsl.formula.coding import MAX_LEVELS
+from modeldsl.plots.of_data import correlation_map
+from modeldsl.syntax import nodes
+from modeldsl.syntax.expression_nodes import Name
+
+
+@command(nodes.Head, Help("head", "Show the first rows.", "head [N]", example="head 3"))
+def head(statement: nodes.Head, workspace: Workspace) -> Result:
+    count = min(clauses.whole(statement.count, 6), len(workspace.data))
+    table = row_table(workspace.data.take(np.arange(count)), {})
+    return Result({"rows": table}, lambda: [Table(table, most=count, is_data=True)])
+
+
+@command(
+    nodes.Describe,
+    Help(
+        "describe",
+        "Summarise columns: means and quartiles, or counts of levels.",
+        "describe [COLUMN, ...] [by COLUMN]",
+        example="describe tip, bill by meal",
+    ),
+)
+def describe(statement: nodes.Describe, workspace: Workspace) -> Result:
+    data = workspace.data
+    group = statement.group and data.resolve(statement.group)
+    by = data.columns[group].as_category() if group else None
+    if by and (groups := len(by.used_levels())) > MAX_LEVELS:
+        raise ScriptError(
+            f"`{group}` makes {groups:,} groups; the limit is {MAX_LEVELS:,}.",
+            "Put its values in bands with `let band = cut(...)`.",
+        )
+    names = [name for name in data.resolve_all(statement.columns) if name != group]
+    tables = description.describe({name: data.columns[name] for name in names}, by)
+
+    def view() -> Iterator[Block]:
+        headings = {"group": group or ""}
+        if len(numbers := tables["numbers"]):
+            shown = numbers if numbers.missing.any() else numbers.drop(columns="missing")
+            yield Table(shown, "Numbers", headings, most=200, by_row=True, keys=1 + bool(by))
+        if "dates" in tables:
+            yield Table(tables["dates"], "Dates", headings)
+        if len(levels := tables["categories"]):
+            yield Heading("Categories")
+            for key, part in levels.groupby(["column", "group"] if by else ["column"], sort=False):
+                part = part.nlargest(8, "count") if (total := len(part)) > 9 else part
+                counts = [
+                    f"{lv} ({n:,})" for lv, n in zip(part.level.fillna("missing"), part["count"])
+                ]
+                if total > len(part):
+                    counts.append(f"and {total - len(part):,} more levels")
+                yield Facts({f", {group} = ".join(key) + ":": ", ".join(counts)})
+
+    return Result(dict(sorted(tables.items(), key=lambda item: item[1].empty)), view)
+
+
+@command(
+    nodes.Correlate,
+    Help(
+        "correlate",
+        "Show the correlations between columns of numbers.",
+        "correlate [COLUMN, ...]",
+        "Each is Pearson's, from the rows that have both columns. `plot` then draws them.",
+        "correlate tip, bill, party",
+    ),
+)
+def correlate(statement: nodes.Correlate, workspace: Workspace) -> Result:
+    data = workspace.data
+    names = data.resolve_all(statement.columns)
+    names = [name for name in names if statement.columns or data.columns[name].kind == "number"]
+    if len(names) < 2:
+        raise ScriptError("A correlation needs two columns of numbers.", "`describe` shows them.")
+    values = description.correlations([as_numbers(data.columns[n], Name(n)) for n in names])
+    if gappy := [name for name in names if not data.columns[name].is_full]:
+        workspace.notes.say(
+            f"Because of the gaps in {phrasing.listing(gappy)}, each pair uses the rows that have "
+            "both."
+        )
+    table = pd.DataFrame(values, columns=names)
+    table.insert(0, unused_name("column", names), names)
+    return Result(
+        {"correlations": table},
+        lambda: [Table(table.round(2), "Correlations", is_data=True)],
+        lambda: correlation_map(names, values),
+    )

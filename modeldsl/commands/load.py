@@ -1,0 +1,166 @@
+"""load, use and list."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from modeldsl.binding.statements import separator_of
+from modeldsl.commands import clauses
+from modeldsl.commands.registry import Help, command
+from modeldsl.commands.workspace import Workspace
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Block, Facts, Heading, Notes, Paragraph, Result, Table
+from modeldsl.data.dataset import Dataset
+from modeldsl.data.examples import EXAMPLES
+from modeldsl.io.grid import Options
+from modeldsl.io.loading import read
+from modeldsl.io.tables import to_dataset
+from modeldsl.io.typed_formats import frame_grid
+from modeldsl.models.model import Model
+from modeldsl.models.summaries import model_row
+from modeldsl.syntax import nodes
+from modeldsl.syntax.printing import written_name
+
+_MOST_DOUBTS = 4
+
+
+def size_table(*datasets: Dataset) -> pd.DataFrame:
+    sizes = [(data.name, len(data), len(data.columns)) for data in datasets]
+    return pd.DataFrame(sizes, columns=["name", "rows", "columns"])
+
+
+def size_of(data: Dataset) -> str:
+    rows, columns = phrasing.count(len(data), "row"), phrasing.count(len(data.columns), "column")
+    return f"{data.name}: {rows}, {columns}"
+
+
+def from_frame(name: str, frame: pd.DataFrame, notes: Notes, copy: bool = False) -> Dataset:
+    return to_dataset(frame_grid(frame, copy), name, Options(), notes)
+
+
+@command(
+    nodes.Load,
+    Help(
+        "load",
+        "Read a data file, and make it the current data.",
+        "load PATH [as NAME] [sheet S] [separator S|tab|space] [decimal S]\n"
+        "     [encoding S] [skip N] [missing S, ...] [dates dmy|mdy] [every row]\n"
+        "load example NAME [as NAME]",
+        "It reads CSV and other delimited text, Excel, Parquet, JSON records, Stata, SPSS and RDS, "
+        "from a path or an http(s) address. A * stacks the files that match. It works out the "
+        "layout and says what it assumed, so the clauses are for when it cannot know. A path "
+        "with spaces needs quotes. `help examples` lists the data that comes with modeldsl.",
+        "load example tips\nhead",
+    ),
+)
+def load(statement: nodes.Load, workspace: Workspace) -> Result:
+    options = Options(
+        sheet=clauses.text(statement.sheet),
+        separator=separator_of(statement),
+        decimal=clauses.text(statement.decimal),
+        encoding=clauses.text(statement.encoding),
+        skip=clauses.whole(statement.skip, None),
+        missing=tuple(word.text for word in statement.missing) or None,
+        dates=clauses.text(statement.dates),
+        every_row=statement.every_row,
+    )
+    data = workspace.load(statement.path, options)
+    return _loaded(replace(data, name=clauses.text(statement.alias) or data.name), workspace)
+
+
+@command(nodes.LoadExample)
+def load_example(statement: nodes.LoadExample, workspace: Workspace) -> Result:
+    name = statement.example.text.lower().replace("-", "_")
+    source, notes = EXAMPLES[name].source, workspace.notes
+    data = (
+        read(source, name, Options(), notes)
+        if isinstance(source, Path)
+        else from_frame(name, source(), notes)
+    )
+    notes.say(EXAMPLES[name].summary)
+    alias = clauses.text(statement.alias) or name
+    return _loaded(replace(data, name=alias, origin=("example", name)), workspace)
+
+
+def _loaded(data: Dataset, workspace: Workspace) -> Result:
+    workspace.adopt(data)
+    doubts = {name: column.doubt for name, column in data.columns.items() if column.doubt}
+    for doubt in list(doubts.values())[:_MOST_DOUBTS]:
+        workspace.notes.say(f"{doubt.message} {doubt.hint}")
+    if others := list(doubts)[_MOST_DOUBTS:]:
+        workspace.notes.say(
+            f"Also in doubt, and refused until settled: {phrasing.listing(others)}."
+        )
+    rows = [
+        (name, c.kind, 0 if c.is_full else int(c.missing.sum())) for name, c in data.columns.items()
+    ]
+
+    def view() -> Iterator[Block]:
+        yield Heading(size_of(data))
+        lists = {
+            label: [written_name(name) for name, its_kind, _ in rows if its_kind == kind]
+            for label, kind in (
+                ("Numbers", "number"),
+                ("Categories", "category"),
+                ("Dates", "date"),
+            )
+        }
+        lists["Gaps"] = [f"{written_name(name)} ({gaps:,})" for name, _, gaps in rows if gaps]
+        for label, names in lists.items():
+            if names:
+                yield Facts({f"{label}:": phrasing.listing(names, 30)})
+
+    columns = pd.DataFrame(rows, columns=["name", "type", "missing"])
+    return Result({"data": size_table(data), "columns": columns}, view)
+
+
+@command(
+    nodes.Use,
+    Help(
+        "use",
+        "Make a data set or a model the current one.",
+        "use NAME",
+        "Statements work on the current data and the current model unless they name another.",
+        "fit tip ~ bill as simple\nfit tip ~ bill + meal\nuse simple\nsummary",
+    ),
+)
+def use(statement: nodes.Use, workspace: Workspace) -> Result:
+    word = statement.target
+    if (item := workspace.named.get(word.text)) is None:
+        hint = phrasing.suggestion(word.text, workspace.named, "names")
+        hint = f"To read a file, write `load {word.text}`." if "." in word.text else hint
+        raise ScriptError(f"Nothing is called `{word.text}`.", hint, word.span)
+    workspace.use(item)
+    what = size_of(item) if isinstance(item, Dataset) else f"{item.name}: {item.formula}"
+    return Result(view=lambda: [Paragraph(f"Using {what}.")])
+
+
+@command(
+    nodes.List,
+    Help("list", "Show the data sets and the models.", "list", example="fit tip ~ bill\nlist"),
+)
+def list_(statement: nodes.List, workspace: Workspace) -> Result:
+    datasets, models = list(workspace.datasets.values()), list(workspace.models.values())
+    rows = [model_row(model) | {"data": model.data.name} for model in models]
+    tables = {
+        "data": size_table(*datasets),
+        "models": pd.DataFrame(rows, columns=["name", "formula", "data", "family", "n", "aic"]),
+    }
+    current = (workspace.current_data, workspace.current_model)
+
+    def view() -> Iterator[Block]:
+        kinds: list[Sequence[Dataset | Model]] = [datasets, models]
+        for (title, table), items in zip(tables.items(), kinds):
+            marked = next((place for place, item in enumerate(items) if item in current), None)
+            yield (
+                Table(table, title.title(), marked=marked)
+                if items
+                else Paragraph(f"No {title} yet.")
+            )
+
+    return Result(tables, view)

@@ -1,0 +1,72 @@
+"""plot."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from modeldsl.commands.registry import Help, command
+from modeldsl.commands.workspace import Workspace
+from modeldsl.core.errors import ScriptError, pointing_at
+from modeldsl.core.figures import Figure
+from modeldsl.core.results import Paragraph, Picture, Result
+from modeldsl.io.writing import write_atomically
+from modeldsl.plots import of_data, of_pairs
+from modeldsl.plots.variables import Variable
+from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax import nodes
+
+
+@command(
+    nodes.Plot,
+    Help(
+        "plot",
+        "Draw the last result, or columns of the data.",
+        "plot [to PATH]\n"
+        "plot Y ~ X [color COLUMN] [facet COLUMN[, COLUMN]] [line [MODEL, ...]] [to PATH]\n"
+        "plot COLUMN, ... [binwidth W] [to PATH]",
+        "Alone, it draws what came last: residual plots after `fit`, the path after a search, "
+        "predicted against observed after `evaluate`. `line` adds a model's predictions. "
+        "With `to`, "
+        'it writes a .png, .svg or .pdf. Any plot takes `title "..."`.',
+        "fit tip ~ bill\nplot\nplot tip ~ bill color meal line",
+    ),
+)
+def plot(statement: nodes.Plot, workspace: Workspace) -> Result:
+    figure = _figure(statement, workspace)
+    if statement.title:
+        figure = replace(figure, title=statement.title.text)
+    if not (to := statement.to):
+        return Result(view=lambda: [Picture(figure)])
+    from modeldsl.render.images import image
+
+    workspace.stop_if_warned()
+    path = workspace.path(to)
+    with pointing_at(to.span):
+        write_atomically(path, image(figure, path.suffix[1:].lower()), replace=True)
+    return Result(view=lambda: [Picture(figure, saved=True), Paragraph(f"Drew {to.text}.")])
+
+
+def _figure(statement: nodes.Plot, workspace: Workspace) -> Figure:
+    if not statement.pair and not statement.variables:
+        last = workspace.last
+        if not last or not last.figure:
+            raise ScriptError(
+                f"`{last.statement}` has no picture." if last else "There is nothing to draw yet.",
+                "Name columns, as in `plot y ~ x`, or use `plot` right after a statement such as "
+                "`fit`, `summary`, `step` or `evaluate`.",
+            )
+        return last.figure()
+    data, notes = workspace.data, workspace.notes
+
+    def variable(node: ex.Node) -> Variable:
+        return Variable.of(
+            ex.Name(node.text, span=node.span) if isinstance(node, ex.Word) else node, data, notes
+        )
+
+    if statement.variables:
+        width = statement.binwidth.value if statement.binwidth else None
+        return of_data.distribution(list(map(variable, statement.variables)), width, notes)
+    models = [] if statement.line is None else list(map(workspace.model, statement.line or [None]))
+    y, x = map(variable, statement.pair)
+    color = variable(statement.color) if statement.color else None
+    return of_pairs.relation(data, y, x, color, list(map(variable, statement.facet)), models, notes)

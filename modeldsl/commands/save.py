@@ -1,0 +1,129 @@
+"""save and quit."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from modeldsl.commands.clauses import span_of
+from modeldsl.commands.registry import Help, command
+from modeldsl.commands.workspace import Done, Workspace
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError, pointing_at
+from modeldsl.core.numerals import as_float
+from modeldsl.core.results import Notes, Paragraph, Result
+from modeldsl.data.frames import to_frame
+from modeldsl.io.loading import locate
+from modeldsl.io.writing import check_free, write_atomically
+from modeldsl.render.table_files import table_bytes
+from modeldsl.syntax import nodes
+from modeldsl.syntax.expression_nodes import Word
+from modeldsl.syntax.printing import written_text
+
+
+@command(
+    nodes.Save,
+    Help(
+        "save",
+        "Write a table, the data or the script so far to a file.",
+        "save [TABLE] to PATH [replace]\n"
+        "save data to PATH [replace]\n"
+        "save script to PATH [replace]",
+        "TABLE is one of the last result's; without it, the main one. The extension picks the "
+        "format: .csv .tsv .xlsx .parquet .json .md .html or .tex. An existing file is kept "
+        "unless you add `replace`.",
+        "fit tip ~ bill\nsave coefficients to coefficients.csv replace",
+    ),
+)
+def save(statement: nodes.Save, workspace: Workspace) -> Result:
+    path, word = workspace.path(statement.to), statement.table
+    if word and word.means("script"):
+        lines = [
+            _rewritten(done, path.parent) for done in workspace.history if _belongs(done.statement)
+        ]
+        table, what = None, phrasing.count(len(lines), "statement")
+    else:
+        name, table = _table(word, workspace)
+        what = f"{name} ({phrasing.count(len(table), 'row')})"
+    with pointing_at(statement.to.span):
+        check_free(path, statement.replace)
+        content = (
+            "".join(f"{line}\n" for line in lines).encode()
+            if table is None
+            else table_bytes(table, path.suffix.lower())
+        )
+        write_atomically(path, content, statement.replace)
+    if table is not None and path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".json"):
+        _note_lost_types(table, workspace.notes)
+    return Result(view=lambda: [Paragraph(f"Saved {what} to {statement.to.text}.")])
+
+
+def _note_lost_types(table: pd.DataFrame, notes: Notes) -> None:
+    categories = {
+        name: list(c.cat.categories) for name, c in table.select_dtypes("category").items()
+    }
+    if any("NA" in levels for levels in categories.values()):
+        notes.say('NA is a level here. To keep it one, `load` the file with `missing ""`.')
+    numeric = [
+        n for n, levels in categories.items() if not np.isnan([*map(as_float, levels[:50])]).any()
+    ]
+    if numeric:
+        notes.say(
+            f"{phrasing.listing(numeric)} will load back as numbers. Only .parquet keeps types."
+        )
+
+
+def _table(word: Word | None, workspace: Workspace) -> tuple[str, pd.DataFrame]:
+    if word and word.text.lower() == "data":
+        if changed := [f"`{step}`" for step in workspace.data.steps if step.recodes]:
+            workspace.notes.say(
+                f"The file holds the values after {phrasing.listing(changed, 3)}. A model that "
+                "knows those steps would apply them to it again."
+            )
+        return workspace.data.name, to_frame(workspace.data)
+    if not (last := workspace.last):
+        raise ScriptError(
+            "There is no result to save yet.", "Run a statement that shows a table first."
+        )
+    names = [name for name in last.tables if name != "data"]
+    name = word.text.lower() if word else next(iter(names), "")
+    if name not in names:
+        hint = f"Its tables are {phrasing.listing(names)}. " if names else ""
+        hint += "`save data to ...` writes the current data."
+        message = (
+            f"The last result, from `{last.statement}`, has no table "
+            f"{f'`{name}`' if name else 'to save'}."
+        )
+        raise ScriptError(message, hint, span_of(word))
+    return name, last.tables[name]
+
+
+def _belongs(statement: nodes.Statement) -> bool:
+    saves_script = (
+        isinstance(statement, nodes.Save) and statement.table and statement.table.means("script")
+    )
+    return not saves_script and not isinstance(statement, nodes.Quit)
+
+
+def _rewritten(done: Done, folder: Path) -> str:
+    """A statement as it was typed, with its paths made relative to where the script now lives."""
+    span, text = done.statement.span, done.statement.span.text
+    for word in done.paths if folder.resolve() != done.folder.resolve() else ():
+        if word.span and not re.match(r"https?://|~|/|[A-Za-z]:", word.text):
+            moved = Path(
+                os.path.relpath(locate(word.text, done.folder).resolve(), folder.resolve())
+            )
+            start, end = word.span.start - span.start, word.span.end - span.start
+            text = text[:start] + written_text(moved.as_posix()) + text[end:]
+    return text
+
+
+@command(
+    nodes.Quit, Help("quit", "Leave the prompt, or end a script early.", "quit", example="quit")
+)
+def quit_(statement: nodes.Quit, workspace: Workspace) -> Result:
+    return Result()

@@ -1,0 +1,1 @@
+"""The plain types and small services that every layer shares."""

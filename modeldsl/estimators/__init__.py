@@ -1,0 +1,1 @@
+"""Problems as arrays, and the estimators that fit them."""

@@ -1,0 +1,1 @@
+"""The paths of the lasso, ridge and the elastic net."""

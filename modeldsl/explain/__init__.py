@@ -1,0 +1,1 @@
+"""All the English about models: explanations, warnings and notes on searches."""

@@ -1,0 +1,248 @@
+"""Says in sentences what a model's coefficients, fit and search mean.
+
+A term that shares no column with another is read off its coefficients.
+`joint_effects` has the words for the others.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Floats
+from modeldsl.explain.differences import difference, figure, level_of, obstacle
+from modeldsl.explain.intercept import intercept_meaning
+from modeldsl.explain.joint_effects import joint_effect
+from modeldsl.expressions.evaluator import inputs_of
+from modeldsl.families.family import BINOMIAL
+from modeldsl.formula.coding import CategoryCoding
+from modeldsl.formula.terms import Factor, Term
+from modeldsl.models import summaries
+from modeldsl.models.model import Model
+from modeldsl.models.response import argument_name, as_call
+from modeldsl.syntax.expression_nodes import names_in
+from modeldsl.syntax.printing import written, written_name
+
+Sentence = tuple[str, str]  # its topic and its text
+_MOST_LEVELS = 8
+_NOT_CAUSES = (
+    "These are associations in this data, not causes: changing a predictor need not change the "
+    "response, since something outside the model may drive both."
+)
+_STEPS = {  # what to call a step in the argument, and how far that moves the function
+    "log": ("Each 1% rise in {}", math.log(1.01)),
+    "log1p": ("Each 1% rise in 1 + {}", math.log(1.01)),
+    "log2": ("Each doubling of {}", 1.0),
+    "log10": ("Each tenfold rise in {}", 1.0),
+    "scale": ("Each extra standard deviation of {}", 1.0),
+    "center": ("Each extra unit of {}", 1.0),
+}
+
+
+def explain(model: Model) -> list[Sentence]:
+    return list(_Explainer(model).sentences())
+
+
+def _columns_by_term(model: Model) -> dict[Term, list[str]]:
+    """Where `let` made one predictor from another, as in `let sq = x^2`, both count as `x`."""
+    direct = {
+        term: [name for factor in term.factors for name in inputs_of(factor.values)]
+        for term, block in zip(model.formula.terms, model.frame.design.blocks)
+        if model.fit.root is not None or model.fit.estimated[block.start : block.stop].any()
+    }
+    sources = {name: model.data.sources(name) for names in direct.values() for name in names}
+    uses = Counter(source for each in sources.values() for source in each)
+    traced = {n: each if any(uses[s] > 1 for s in each) else [n] for n, each in sources.items()}
+    return {
+        t: list(dict.fromkeys(s for n in names for s in traced[n])) for t, names in direct.items()
+    }
+
+
+class _Explainer:
+    def __init__(self, model: Model) -> None:
+        self.model, self.design, self.rows = model, model.frame.design, model.frame.rows
+        self.table = list(summaries.coefficients(model).itertuples())
+        self.columns = _columns_by_term(model)
+        self.uses = Counter(name for names in self.columns.values() for name in names)
+
+    def sentences(self) -> Iterator[Sentence]:
+        model = self.model
+        yield "model", self._opening()
+        joint: dict[str, None] = {}
+        for term, block in zip(model.formula.terms, self.design.blocks):
+            rows = self.table[block.start : block.stop]
+            if model.fit.root is None and not any(row.estimate for row in rows):
+                yield str(term), f"The penalty shrinks {term} to zero, so it plays no part."
+            elif self._stands_alone(term):
+                yield from ((str(term), text) for text in self._lone_term(term, rows))
+            else:
+                joint |= dict.fromkeys(self.columns[term])
+        yield from ((name, joint_effect(model, name, self.columns)) for name in joint)
+        for offset in map(written, model.formula.offsets):
+            yield "offset", f"{offset} is an offset: its coefficient is fixed at 1, not estimated."
+        if model.formula.intercept:
+            yield "intercept", intercept_meaning(model, bool(self.uses))
+        yield "fit", self._fit()
+        yield from (("search", text) for text in self._search())
+        if self.uses:
+            yield "causation", _NOT_CAUSES
+
+    def _opening(self) -> str:
+        model, weights = self.model, self.model.frame.weights_column
+        target = ("the " if model.family is BINOMIAL else "") + model.response.target
+        names = phrasing.listing(map(written_name, self.uses))
+        sources = f"from {names}" if names else "without any predictor"
+        return (
+            f"{model.name} is a {model.family.kind} model that predicts {target} {sources}, "
+            f"fitted to {phrasing.count(len(self.rows), 'row')} of {model.data.name}"
+            + (f", weighted by {weights}." if weights else ".")
+        )
+
+    def _stands_alone(self, term: Term) -> bool:
+        (factor, *others) = term.factors
+        is_plain = not others and factor.power == 1 and not factor.basis
+        return is_plain and all(self.uses[name] == 1 for name in self.columns[term])
+
+    def _holding(self, own: list[str]) -> str:
+        others = [written_name(name) for name in self.uses if name not in own]
+        named = phrasing.listing(others) if len(others) < 3 else "the others"
+        is_in_offset = set(own) & set(names_in(*self.model.formula.offsets))
+        return (", beyond the offset" if is_in_offset else "") + (
+            named and f", holding {named} fixed"
+        )
+
+    def _lone_term(self, term: Term, rows: list[Any]) -> Iterator[str]:
+        factor, holding = term.factors[0], self._holding(self.columns[term])
+        coding = self.design.codings[factor]
+        if all(np.isnan(row.estimate) for row in rows):
+            yield f"{term} has no estimate: the terms before it already hold the same information."
+        elif not isinstance(coding, CategoryCoding):
+            phrase, size = self._step(factor)
+            yield f"{phrase} goes with {self._effect(rows[0], size, holding)}"
+        elif len(rows) == len(coding.levels):
+            each = (
+                f"{level}, "
+                + ("unknown" if self._obstacle([row], 1) else level_of(self.model, row.estimate))
+                for level, row in zip(coding.levels, rows)
+            )
+            where = " when the other predictors are 0 or at their baseline" if holding else ""
+            yield (
+                f"With no intercept, each level of {term} has its own starting point{where}: "
+                f"{'; '.join(each)}."
+            )
+        elif coding.ordered:
+            yield self._trend(term, coding, rows, holding)
+        else:
+            yield from self._levels(term, coding, rows, holding)
+
+    def _step(self, factor: Factor) -> tuple[str, float]:
+        call = as_call(factor.expression, self.model.data)
+        if call and call.function in _STEPS:
+            phrase, size = _STEPS[call.function]
+            return phrase.format(argument_name(call, factor.expression)), size
+        values = self.design.evaluate(factor.values, self.rows)
+        if values.kind == "date":
+            return f"Each later day of {factor}", 1.0
+        if np.isin(values.values, (0, 1)).all():
+            return f"Having {factor} = 1 rather than 0", 1.0
+        if np.ptp(values.values) < 1:  # a whole unit would be far outside the data
+            size = 10.0 ** math.floor(math.log10(np.ptp(values.values) or 1) - 0.3)
+            return f"Each extra {phrasing.number(size)} of {factor}", size
+        return f"Each extra unit of {factor}", 1.0
+
+    def _obstacle(self, rows: list[Any], steps: Floats | float) -> str | None:
+        change = np.zeros(len(self.table))
+        change[[row.Index for row in rows]] = steps
+        return obstacle(self.model, change)
+
+    def _effect(self, row: Any, size: float, holding: str) -> str:
+        if np.isnan(row.estimate):
+            return "a difference that cannot be estimated apart from the other terms."
+        if reason := self._obstacle([row], self.model.column_sds[row.Index]):
+            return f"{reason}."
+        if not row.estimate:
+            return "no difference."
+        text = f"{difference(self.model, row.estimate * size)}{holding}."
+        if row.p_value > 0.05:
+            text += (
+                " The data are also consistent with no difference (p = "
+                f"{phrasing.p_value(row.p_value)})."
+            )
+        return text
+
+    def _levels(
+        self, term: Term, coding: CategoryCoding, rows: list[Any], holding: str
+    ) -> Iterator[str]:
+        baseline, *others = coding.levels
+        pairs = list(zip(others, rows))
+        if len(pairs) > _MOST_LEVELS:
+            pairs = sorted(
+                (p for p in pairs if not np.isnan(p[1].estimate)), key=lambda p: p[1].estimate
+            )
+            pairs = pairs[:1] + pairs[1:][-1:]
+            yield (
+                f"{term} has {len(others)} levels besides its baseline, {baseline}. These are the "
+                "two extremes."
+            )
+        for level, row in pairs:
+            yield (
+                f"Against the baseline {baseline}, {term} = {level} goes with "
+                f"{self._effect(row, 1, holding)}"
+            )
+
+    def _trend(self, term: Term, coding: CategoryCoding, rows: list[Any], holding: str) -> str:
+        steps = np.arange(len(coding.levels))
+        contrasts = coding.columns(Column(steps, coding.levels), full=False)
+        change = contrasts[-1] - contrasts[0]
+        change[np.abs(change) < 1e-12] = 0
+        opening = (
+            f"{term} is ordered, so its coefficients are trends across the levels (.L straight, .Q "
+            "curved, and so on), not the effects of single levels."
+        )
+        ends = f"{coding.levels[-1]} rather than {coding.levels[0]} goes with"
+        if reason := self._obstacle(rows, change):
+            return f"{opening} Having {ends} {reason}."
+        size = difference(self.model, change @ np.nan_to_num([row.estimate for row in rows]))
+        slope = "upward" if rows[0].estimate > 0 else "downward"
+        return f"{opening} The straight trend is {slope}, and {ends} {size}{holding}."
+
+    def _fit(self) -> str:
+        model, row = self.model, summaries.model_row(self.model)
+        if not model.family.is_linear:
+            share = max(1 - model.fit.deviance / summaries.null_model(model).fit.deviance, 0)
+            return (
+                f"The model removes {phrasing.percent(round(share, 12), 2)} of the deviance that "
+                "the intercept alone leaves. `evaluate` shows how well it predicts."
+            )
+        what = "variation in" if model.is_centred else "uncentred sum of squares (no intercept) of"
+        after = ", less its offset," if model.formula.offsets else ""
+        part = phrasing.percent(row["r2"], 2 if row["r2"] < 0.1 else 3)
+        return (
+            f"The model accounts for {part} of the {what} {model.response.name}{after} in these "
+            f"rows. Its predictions for them typically miss by {figure(row['rmse'])} (the RMSE)."
+        )
+
+    def _search(self) -> Iterator[str]:
+        model, report = self.model, self.model.report
+        if not report:
+            return
+        remarks = " ".join(report.remarks.values())
+        if model.recipe.is_penalized:
+            yield (
+                f"{report.title} pulls every coefficient towards zero to predict better, so the "
+                f"sizes above are understated on purpose. {remarks}"
+            )
+            return
+        offered = phrasing.count(len(model.recipe.scope.formula.terms), "term")
+        chose = model.formula.right_side if model.formula.terms else "none"
+        yield f"{report.title} chose {chose} out of {offered}. {remarks}".rstrip()
+        if model.formula.terms:
+            yield (
+                "The same rows chose the terms and judged them, so the p-values are too small and "
+                "the fit looks better than it is. `crossvalidate` and `stability` allow for that."
+            )

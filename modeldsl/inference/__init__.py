@@ -1,0 +1,1 @@
+"""Covariances, tests and influence, from a problem and its fit."""

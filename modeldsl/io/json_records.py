@@ -1,0 +1,53 @@
+"""Reads JSON: a list of records, a record on each line, or the tables that pandas writes."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
+from modeldsl.io.decoding import decoded, opened
+from modeldsl.io.grid import Grid, Options
+from modeldsl.io.typed_formats import frame_grid
+
+_NOT_BLANK = re.compile(r"\S")
+_HINT = 'It should look like [{"x": 1, "y": 2}, {"x": 3, "y": 4}].'
+
+
+def read_json(path: Path, source: str, options: Options, notes: Notes) -> Grid:
+    with opened(path) as file:
+        text, _ = decoded(file.read(), source, options.encoding)
+    decoder, values, place = json.JSONDecoder(), [], 0
+    try:
+        while start := _NOT_BLANK.search(text, place):
+            value, place = decoder.raw_decode(text, start.start())
+            values.append(value)
+    except json.JSONDecodeError as problem:
+        where = f"line {problem.lineno}, column {problem.colno}"
+        raise ScriptError(f"{source} is not valid JSON at {where}.", _HINT) from None
+    records = _records(values[0]) if len(values) == 1 else values
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise ScriptError(f"{source} does not hold a list of records.", _HINT)
+    return frame_grid(pd.json_normalize(records))
+
+
+def _records(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    parts = list(value.values())
+    if not any(isinstance(part, list | dict) for part in parts):
+        return [value]
+    lists = [part for part in parts if isinstance(part, list) and part]
+    wrapped = [part for part in lists if isinstance(part[0], dict)]
+    # An object of objects could hold rows or columns. pandas' default is columns, by row number.
+    is_by_column = all(isinstance(part, dict) and all(map(str.isdecimal, part)) for part in parts)
+    is_by_column |= len(lists) == len(parts) and len({len(part) for part in lists}) == 1
+    if len(wrapped) == 1:
+        return wrapped[0]
+    is_flat = not any(isinstance(part[0], list | dict) for part in lists)
+    return pd.DataFrame(value).to_dict("records") if is_by_column and is_flat else None

@@ -1,0 +1,1 @@
+"""The R factor, QR updates and aliasing. Arrays in, arrays out."""

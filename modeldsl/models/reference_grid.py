@@ -1,0 +1,100 @@
+"""Made-up rows to predict at: those typed after `at`, and typical ones."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.numerals import as_float
+from modeldsl.core.results import Notes
+from modeldsl.data.dataset import Dataset
+from modeldsl.data.names import column_suggestion, find_column
+from modeldsl.expressions.coercion import parse_date
+from modeldsl.models.model import Model
+from modeldsl.models.prediction import Prediction, predict_prepared
+from modeldsl.syntax.expression_nodes import Word
+from modeldsl.syntax.nodes import Setting
+
+MAX_COMBINATIONS = 1_000_000
+
+
+def typed_rows(model: Model, settings: Sequence[Setting]) -> Dataset:
+    """Every combination of the values, the last column changing fastest."""
+    made = {step.target: model.data.columns.get(step.target) for step in model.data.steps}
+    patterns = {**made, **model.data.columns, **model.data.loaded}
+    given: dict[str, Column] = {}
+    for setting in settings:
+        word = setting.column
+        if (name := find_column(word.text, patterns, word.span)) is None:
+            hint = column_suggestion(word.text, model.formula.predictors or patterns)
+            raise ScriptError(f"The model's data has no column `{word.text}`.", hint, word.span)
+        if name in given:
+            hint = f"For several values, write `{word.text} = (a, b)`."
+            raise ScriptError(f"`{name}` is given twice.", hint, word.span)
+        given[name] = _typed_column(name, setting.values, patterns[name])
+    sizes = [len(column) for column in given.values()]
+    if math.prod(sizes) > MAX_COMBINATIONS:
+        raise ScriptError(
+            f"These values make more than {MAX_COMBINATIONS:,} combinations, which is the limit.",
+            "Give fewer values.",
+        )
+    places = np.unravel_index(
+        np.arange(math.prod(sizes)), [size for size in sizes if size > 1] or [1]
+    )
+    varying = iter(places)
+    columns = {
+        name: column.take(next(varying) if len(column) > 1 else np.zeros_like(places[0]))
+        for name, column in given.items()
+    }
+    return Dataset.of("the values after `at`", columns, math.prod(sizes))
+
+
+def _typed_column(name: str, words: Sequence[Word], pattern: Column | None) -> Column:
+    numbers = [typed_number(word.text) for word in words]
+    kind = pattern.kind if pattern else "category" if np.isnan(numbers).any() else "number"
+    if kind == "category":
+        return Column.of_text(np.arange(len(words)), [word.text for word in words])
+    values = numbers if kind == "number" else [parse_date(word.text) for word in words]
+    for word, value in zip(words, values):
+        if value is None or np.isnan(value):
+            example = "20" if kind == "number" else "2024-03-01"
+            raise ScriptError(
+                f"`{name}` is a {kind}, and {phrasing.quoted(word.text)} is not.",
+                f"Write it like {example}.",
+                word.span,
+            )
+    return Column(np.array(values))
+
+
+def typed_number(text: str) -> float:
+    return as_float(text[:-1]) / 100 if text.endswith("%") else as_float(text)
+
+
+def predict_typical(model: Model, varied: Mapping[str, Column]) -> Prediction:
+    """Predictions with the other columns at typical values, but for those made from varied ones."""
+    length, data = max(map(len, varied.values())), model.data
+
+    def column(name: str) -> Column:
+        if (
+            name not in varied
+            and moves_with(data, name, varied)
+            and (step := data.definition(name))
+        ):
+            return step.make(
+                {each: column(each) for each in step.inputs}, np.arange(length), Notes()
+            )
+        values = varied[name] if name in varied else model.frame.column(name).typical
+        return values.take(np.arange(length) % len(values))
+
+    columns = {name: column(name) for name in model.formula.predictors}
+    return predict_prepared(model, Dataset.of("typical rows", columns, length), Notes())
+
+
+def moves_with(data: Dataset, name: str, varied: Collection[str]) -> bool:
+    step = data.definition(name)
+    return name in varied or any(moves_with(data, n, varied) for n in (step.inputs if step else ()))

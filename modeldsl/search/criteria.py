@@ -1,0 +1,169 @@
+"""The criteria that a search can go by. A new one needs only an entry in this table.
+
+A score may depend on a model only through `Fits`, and must never improve when the deviance or
+the rank rises: `subsets` prunes by that. NaN means undefined.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modeldsl.core.columns import Floats
+
+
+class Fits(NamedTuple):
+    """One model, or with arrays many."""
+
+    deviance: Any
+    rank: Any
+    held_out: Any = None  # the mean deviance of held-out rows, where a criterion asks for it
+    coefficients: Any = None  # on request, a row for each model
+
+
+@dataclass(frozen=True)
+class CriterionContext:
+    """What all the models of one problem share."""
+
+    n: int
+    is_linear: bool
+    loglik_constant: float
+    total: float  # the sum of squares that R² is a share of
+    total_df: int
+    full_variance: Callable[[], float]
+
+    def loglik(self, deviance: Any) -> Floats:
+        if self.is_linear:
+            at_one = self.loglik_constant - self.n / 2 * (math.log(2 * math.pi / self.n) + 1)
+            return at_one - self.n / 2 * np.log(deviance)
+        return self.loglik_constant - deviance / 2
+
+
+def without_dust(values: Any) -> Any:
+    """The intercept-only model has an R² of 0, not of 2e-16."""
+    return np.where(np.abs(values) < 1e-12, 0.0, values)
+
+
+def r2(fits: Fits, of: CriterionContext) -> Floats:
+    return 1 - np.divide(fits.deviance, of.total)
+
+
+def _adjr2(fits: Fits, of: CriterionContext) -> Floats:
+    return 1 - np.divide(fits.deviance, of.total) * of.total_df / (of.n - fits.rank)
+
+
+def _aic(fits: Fits, of: CriterionContext) -> Floats:
+    return 2 * (fits.rank + of.is_linear - of.loglik(fits.deviance))
+
+
+def _bic(fits: Fits, of: CriterionContext) -> Floats:
+    return math.log(of.n) * (fits.rank + of.is_linear) - 2 * of.loglik(fits.deviance)
+
+
+def _aicc(fits: Fits, of: CriterionContext) -> Floats:
+    k = fits.rank + of.is_linear
+    return _aic(fits, of) + 2 * k * (k + 1) / np.where(of.n > k + 1, of.n - k - 1, np.nan)
+
+
+def _extractaic(fits: Fits, of: CriterionContext) -> Floats:
+    return of.n * np.log(fits.deviance / of.n) + 2 * fits.rank if of.is_linear else _aic(fits, of)
+
+
+def _cp(fits: Fits, of: CriterionContext) -> Floats:
+    return np.divide(fits.deviance, of.full_variance()) - of.n + 2 * fits.rank
+
+
+def _held_out(fits: Fits, of: CriterionContext) -> Floats:
+    return np.sqrt(fits.held_out) if of.is_linear else fits.held_out
+
+
+@dataclass(frozen=True)
+class Criterion:
+    label: str
+    summary: str
+    score: Callable[[Fits, CriterionContext], Floats] | None  # None: it judges moves, not models
+    highest_wins: bool = False
+    linear_only: bool = False
+    resampled: bool = False
+    near_tie: float | None = None  # scores closer than this are as good as each other
+    needs_full_fit: bool = False
+
+    def costs(self, fits: Fits, of: CriterionContext) -> Floats:
+        """Scores on which lower always wins."""
+        assert self.score
+        return -self.score(fits, of) if self.highest_wins else self.score(fits, of)
+
+    def tie(self, cost: float) -> float:
+        """How far from this cost another still equals it, to ten digits."""
+        return 1e-10 * max(abs(cost), 0.0 if self.resampled else 1.0)
+
+
+CRITERIA = {
+    "aic": Criterion(
+        "AIC",
+        "-2 log-likelihood + 2 per parameter, as R's AIC(). Lowest wins. It aims at prediction, "
+        "and lets in about one useless term in six.",
+        _aic,
+        near_tie=2,
+    ),
+    "bic": Criterion(
+        "BIC",
+        "-2 log-likelihood + ln(n) per parameter. Lowest wins. It is stricter than AIC, and aims "
+        "at the terms that really matter.",
+        _bic,
+        near_tie=2,
+    ),
+    "aicc": Criterion(
+        "AICc",
+        "AIC + 2k(k + 1)/(n - k - 1), for few rows per parameter. Lowest wins.",
+        _aicc,
+        near_tie=2,
+    ),
+    "extractaic": Criterion(
+        "extractAIC",
+        "The AIC that R's step() prints: n ln(RSS/n) + 2 per coefficient. It picks what aic picks.",
+        _extractaic,
+        near_tie=2,
+    ),
+    "adjr2": Criterion(
+        "Adj. R²",
+        "R² with a charge for each coefficient. Highest wins. It is the most lenient: a term "
+        "stays whenever its F is above 1.",
+        _adjr2,
+        highest_wins=True,
+        linear_only=True,
+    ),
+    "cp": Criterion(
+        "Cp",
+        "Mallows' Cp: RSS/s² - n + 2 per coefficient, with s² from the full scope. Lowest wins.",
+        _cp,
+        linear_only=True,
+        near_tie=2,
+        needs_full_fit=True,
+    ),
+    "loocv": Criterion(
+        "LOO RMSE",
+        "The RMSE of predicting each row from all the others. Lowest wins.",
+        _held_out,
+        linear_only=True,
+        resampled=True,
+    ),
+    "cv": Criterion(
+        "CV error",
+        "The RMSE of held-out rows, or for logistic and Poisson models their mean deviance. "
+        "Lowest wins. It takes `folds` and `seed`.",
+        _held_out,
+        resampled=True,
+    ),
+    "p": Criterion(
+        "p-value",
+        "For `step` only: adds terms with p below `enter` (0.05), and drops those with p above "
+        "`remove` (0.10), by F tests or likelihood-ratio tests.",
+        None,
+    ),
+}
+DEFAULT_CRITERION = "aic"

@@ -1,0 +1,1 @@
+"""Exact subset search."""

@@ -1,1 +1,0 @@
-"""Arrays in, records out: fits, criteria and metrics. Knows no syntax."""
