@@ -65,6 +65,8 @@ def load(statement: nodes.Load, workspace: Workspace) -> Result:
         decimal=clauses.text(statement.decimal),
         encoding=clauses.text(statement.encoding),
         skip=clauses.whole(statement.skip, None),
+        through=clauses.whole(statement.through, None),
+        no_header=statement.no_header,
         missing=tuple(word.text for word in statement.missing) or None,
         dates=clauses.text(statement.dates),
         every_row=statement.every_row,

@@ -40,6 +40,8 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     skip: int | None = None
+    through: int | None = None
+    no_header: bool = False
     missing: tuple[str, ...] | None = None
     dates: str | None = None
     every_row: bool = False

@@ -40,6 +40,8 @@ class Load(Statement):
     decimal: Word | None = None
     encoding: Word | None = None
     skip: Number | None = None
+    through: Number | None = None
+    no_header: bool = False
     missing: tuple[Word, ...] = ()
     dates: Word | None = None
     every_row: bool = False
