@@ -2,7 +2,12 @@
 
 fit y ~ x    # model.n = 40 | coefficients.term = (Intercept), x | warns gaps | says hello
 fit y ~ z    # fails no column
+
+scripts/ has a folder for each topic and a file for each idea. Each runs in a session of its own,
+in a folder that starts with a copy of scripts/files/.
 """
+
+import shutil
 
 import pandas as pd
 import pytest
@@ -10,7 +15,8 @@ from conftest import ROOT
 
 import modeldsl
 
-SCRIPTS = sorted((ROOT / "tests" / "scripts").glob("*.mdsl"))
+FOLDER = ROOT / "tests" / "scripts"
+SCRIPTS = {path.relative_to(FOLDER).as_posix(): path for path in sorted(FOLDER.rglob("*.mdsl"))}
 
 
 def check(result, expectation):
@@ -33,9 +39,10 @@ def check(result, expectation):
                 assert str(value) == text, values
 
 
-@pytest.mark.parametrize("path", SCRIPTS, ids=lambda path: path.stem)
-def test_script(path):
-    session = modeldsl.Session(folder=path.parent)
+@pytest.mark.parametrize("path", SCRIPTS.values(), ids=SCRIPTS)
+def test_script(path, tmp_path):
+    shutil.copytree(FOLDER / "files", tmp_path, dirs_exist_ok=True)
+    session = modeldsl.Session(folder=tmp_path)
     for line in path.read_text(encoding="utf-8").splitlines():
         statement, _, comment = line.partition("  # ")
         print(line)
