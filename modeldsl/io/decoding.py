@@ -8,8 +8,6 @@ from typing import IO, cast
 
 from modeldsl.core.errors import ScriptError
 
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_16_le": "UTF-16", "utf_16_be": "UTF-16"}
-
 
 def opened(path: Path) -> IO[bytes]:
     """A file's bytes, unpacked if it is gzipped."""
@@ -20,27 +18,21 @@ def opened(path: Path) -> IO[bytes]:
 
 def decoded(raw: bytes, source: str, encoding: str | None = None) -> tuple[str, str]:
     """The text, and the name of its encoding."""
-    if encoding:
-        try:
-            return raw.decode(encoding).removeprefix("\ufeff"), "UTF-8"
-        except (LookupError, UnicodeError):
-            raise ScriptError(
-                f"{source} cannot be read as {encoding} text.",
-                "Try `encoding utf-8`, `utf-16`, `cp1252`, `cp1250` or `shift_jis`.",
-            ) from None
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    match = from_bytes(raw, cp_isolation=[*_ENCODINGS, "cp1252"], threshold=1.0).best()
-    if match and 0 < str(match).count("\0") < len(raw) / 100:
-        line = str(match).partition("\0")[0].count("\n") + 1
+    tried = [encoding] if encoding else ["utf-8", "windows-1252"]
+    found = UnicodeDammit(raw, user_encodings=tried)
+    text, name = found.unicode_markup or "", found.original_encoding or ""
+    if encoding and not name.startswith((encoding.lower(), "utf-16", "utf-32")):
         raise ScriptError(
-            f"Line {line} of {source} holds a NUL character, which text never does.",
-            "The file is probably damaged. Export it again.",
+            f"{source} cannot be read as {encoding} text.",
+            "Try `encoding utf-8`, `utf-16`, `cp1252`, `cp1250` or `shift_jis`.",
         )
-    if match is None or "\0" in str(match):
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
         raise ScriptError(
-            f"{source} is not text in UTF-8, UTF-16 or Windows-1252.",
+            f"{source} is not text: line {line} holds a NUL character.",
             "If it is a spreadsheet, give it its own extension, such as .xlsx. If it is text, "
-            "save it as UTF-8, or name its encoding with `encoding`.",
+            "save it again as UTF-8, or name its encoding, as in `encoding utf-16le`.",
         )
-    return str(match).removeprefix("\ufeff"), _ENCODINGS.get(match.encoding, "Windows-1252")
+    return text, name

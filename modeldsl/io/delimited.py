@@ -50,7 +50,9 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
             'Look for a cell that starts with " and does not end with one.',
         ) from None
     return replace(
-        grid, assumed=([f"{encoding} text"] if encoding != "UTF-8" else []) + grid.assumed
+        grid,
+        assumed=([f"{encoding} text"] if encoding not in ("utf-8", options.encoding) else [])
+        + grid.assumed,
     )
 
 

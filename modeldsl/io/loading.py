@@ -58,6 +58,19 @@ def load(written: str, folder: Path, options: Options, notes: Notes) -> Dataset:
     return replace(data, name=_default_name(written))
 
 
+def files_of(written: str, folder: Path) -> list[Path]:
+    """The local files that `load` reads for this path: none for an address, or if none is there."""
+    if re.match(r"https?://", written, re.IGNORECASE):
+        return []
+    path = locate(written, folder)
+    if path.is_dir():
+        return sorted(part for part in path.rglob("*") if part.is_file())
+    if path.exists():
+        return [path]
+    pattern = "*".join(map(glob.escape, str(path).split("*")))
+    return sorted(path for found in glob.glob(pattern) if (path := Path(found)).is_file())  # noqa: PTH207
+
+
 def locate(written: str, folder: Path) -> Path:
     if "\0" in written:
         raise ScriptError("A path cannot hold a NUL character.", "Type the path again.")
@@ -124,8 +137,7 @@ def _check_clauses(options: Options, reader: Reader, source: str, kind: str) -> 
 
 
 def _stack(written: str, folder: Path, options: Options, notes: Notes) -> Dataset:
-    pattern = "*".join(map(glob.escape, str(locate(written, folder)).split("*")))
-    paths = sorted(path for found in glob.glob(pattern) if (path := Path(found)).is_file())  # noqa: PTH207
+    paths = files_of(written, folder)
     if not paths:
         raise ScriptError(f"No file matches {written}.", f"Paths start from {folder.resolve()}.")
     said = [Notes() for _ in paths]
