@@ -41,6 +41,7 @@ class Batch:
     owners: Positions  # each column's term
     rss: Floats  # of the largest model
     price: Floats  # the RSS that a column must save to be worth keeping
+    least_cost: Floats  # no model under the node that is still of interest costs less
     rank: Positions  # of the columns already in
     inside: Mask
     outside: Mask
@@ -49,7 +50,7 @@ class Batch:
 
     @classmethod
     def of(
-        cls, problem: Problem, qr: UpdatableQR, inside: Mask, undecided: Mask
+        cls, problem: Problem, qr: UpdatableQR, inside: Mask, undecided: Mask, least_cost: float
     ) -> Batch | int | None:
         """The node as a batch of one; or the term that stands in the way; or None."""
         scope = problem.scope
@@ -77,6 +78,7 @@ class Batch:
         state = (
             rest.rss,
             0.0,
+            least_cost,
             qr.rank,
             inside,
             ~inside & ~undecided,
@@ -115,7 +117,9 @@ class Batch:
         if not self.width:
             return None
         if is_whole.any():
+            inherited = self.least_cost
             column, may_keep, may_drop = self._prune(incumbents)
+            self.least_cost = np.where(is_whole, self.least_cost, inherited)
         else:
             column, may_keep, may_drop = np.zeros(len(self), np.intp), is_whole, is_whole
         column = np.where(is_whole, column, settled.argmax(axis=1))
@@ -129,7 +133,7 @@ class Batch:
     def _prune(self, incumbents: Incumbents) -> tuple[Positions, Mask, Mask]:
         """The column to decide next, and whether keeping it, and dropping it, could pay."""
         nodes, terms = np.arange(len(self)), _Terms(incumbents.scope, self.owners)
-        any_size = bool(incumbents.top) and incumbents.most == len(incumbents.scope)
+        any_size = not incumbents.each_size and incumbents.most == len(incumbents.scope)
         if any_size:
             self.price = incumbents.price(self.rss, self.rank)
         if self.width % _COVER_EVERY == 0 or np.isinf(self.cover[:, 0]).any():
@@ -155,13 +159,16 @@ class Batch:
         if not any_size:
             limits[~self.open_sizes[nodes[:, None], sizes]] = -np.inf
 
-        def has_room(floors: Floats, least: Floats, first: int) -> Mask:
+        def lowest_costs(floors: Floats, least: Floats, first: int) -> Floats:
+            """Infinite where there is no room."""
             lowest = incumbents.lowest_costs(
                 np.maximum(floors, least[:, None]) * _SLACK, ranks[:, first:]
             )
-            return (lowest <= limits[:, first:]) & np.isfinite(floors)
+            return np.where((lowest <= limits[:, first:]) & np.isfinite(floors), lowest, np.inf)
 
-        is_open = has_room(floors, self.rss, 0) & (ranks > self.rank[:, None])
+        lowest = np.where(ranks > self.rank[:, None], lowest_costs(floors, self.rss, 0), np.inf)
+        is_open = lowest < np.inf
+        self.least_cost = np.maximum(self.least_cost, lowest.min(axis=1))
         if not any_size:
             self.open_sizes = np.zeros_like(self.open_sizes)
             self.open_sizes[is_open.nonzero()[0], sizes[is_open]] = True
@@ -172,8 +179,12 @@ class Batch:
         weight = (self.slopes + self.guess) ** 2 * diagonals_of(self.gram) + 1e-6 * costs
         column = np.where(np.isfinite(costs), weight, -1).argmax(axis=1)
         alone = self.slopes[nodes, column] ** 2 / self.inverse[nodes, column, column]
-        without = has_room(floors[:, :-1] + costs[nodes, column, None], self.rss + alone, 1)
-        return column, is_open.sum(axis=1) > 0, (is_open[:, 1:] & without).sum(axis=1) > 0
+        without = lowest_costs(floors[:, :-1] + costs[nodes, column, None], self.rss + alone, 1)
+        return (
+            column,
+            is_open.sum(axis=1) > 0,
+            (is_open[:, 1:] & (without < np.inf)).sum(axis=1) > 0,
+        )
 
     def _decided(self, scope: Scope, column: Positions, keeping: int) -> Batch:
         """The children: the first `keeping` nodes keep their column, and the rest drop it."""

@@ -22,10 +22,10 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.estimators.problem import Problem
 from modeldsl.linalg.updatable_qr import UpdatableQR
 from modeldsl.search.criteria import CriterionContext
-from modeldsl.search.scorers import Candidate, Scorer
+from modeldsl.search.scorers import Candidate, LinearScorer, Scorer
 from modeldsl.search.selection import Choice, Search
 from modeldsl.search.subsets.batches import Batch
-from modeldsl.search.subsets.incumbents import Incumbents
+from modeldsl.search.subsets.incumbents import Incumbents, OutOfTime
 from modeldsl.search.subsets.node_queue import NodeQueue
 from modeldsl.search.subsets.tabu_search import tabu_search
 
@@ -42,26 +42,36 @@ class SubsetsResult(Choice):
 
     @property
     def by_size(self) -> Mapping[int, Mask]:
-        sized = {entry.size: entry.model for entry in self.entries if self.search.each_size}
+        worst_first = reversed(self.entries if self.search.each_size else [])
+        sized = {entry.size: entry.model for entry in worst_first}
         return dict(sorted(sized.items()))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Subsets(Search):
+    """Lists the `top` best models, or with `each_size` the `per_size` best of each size.
+
+    With `delta` it lists instead every model whose cost is within that much of the best.
+    """
+
     top: int
     seconds: float
+    per_size: int = 1
+    delta: float | None = None
 
     def choose(self, problem: Problem) -> SubsetsResult:
         kept = problem.scope.mask(self.keep)
         scorer, context = self.scorer(problem, kept), self.context(problem, kept)
         most = len(kept) if self.most is None else min(self.most, len(kept))
-        top = None if self.each_size else self.top
-        incumbents = Incumbents(scorer, self.criterion, context, most, top, self.seconds)
+        each_size = self.each_size and self.delta is None
+        top = self.per_size if each_size else self.top if self.delta is None else 1
+        incumbents = Incumbents(scorer, self.criterion, context, most, top, each_size, self.seconds)
         incumbents.judge(kept)
         tabu_search(incumbents)
-        for done in _Tree(incumbents).explore():
-            progress.report(done)
-            incumbents.check_time()
+        _Tree(incumbents).search()
+        if self.delta is not None and incumbents.entries():
+            incumbents.admit_within(self.delta)
+            _Tree(incumbents).search(best_is_proved=True)
         if not (entries := incumbents.entries()):
             raise ScriptError(
                 f"{self.criterion.label} is undefined for every model on {len(problem):,} rows.",
@@ -75,6 +85,7 @@ class _Node(NamedTuple):
     undecided: Mask
     floor: float  # under the deviance of the largest model
     is_exact: bool  # whether the floor is that model's own deviance
+    least_cost: float  # no model under the node costs less
 
 
 class _Tree:
@@ -82,15 +93,26 @@ class _Tree:
         self.incumbents, self.scope, self.problem = incumbents, incumbents.scope, incumbents.problem
         self.scorer = incumbents.scorer.in_sample
         self.queue = NodeQueue(incumbents)
+        self.stack = [_Node(incumbents.kept, ~incumbents.kept, 0.0, False, -math.inf)]
 
-    def explore(self) -> Iterator[str]:
+    def search(self, best_is_proved: bool = False) -> None:
+        try:
+            for done in self._explore():
+                progress.report(done)
+                self.incumbents.check_time()
+        except OutOfTime as late:
+            least = min([self.queue.least_cost(), *(node.least_cost for node in self.stack)])
+            late.gap = 0.0 if best_is_proved else max(late.best.cost - least, 0.0)
+            raise
+
+    def _explore(self) -> Iterator[str]:
         self._order = self._dearest_first()
         # Only as the margin of another term may a term add no rank.
         is_aliased = bool(self.problem.qr(self.scope.everything()).aliased)
         self._least_df = int(not (is_aliased and self.scope.has_hierarchy))
-        stack, visited = [_Node(self.incumbents.kept, ~self.incumbents.kept, 0.0, False)], 0
+        stack, visited = self.stack, 0
         while stack:
-            stack += self._expand(stack.pop())
+            stack[-1:] = self._expand(stack[-1])
             visited += 1
             for _ in itertools.chain([None], self.queue.work(to_the_end=not stack)):
                 yield f"{visited + self.queue.visited:,} branches ruled on"
@@ -105,7 +127,7 @@ class _Tree:
         return np.argsort(deviance if is_wide else np.negative(deviance), kind="stable")
 
     def _expand(self, node: _Node) -> list[_Node]:
-        inside, undecided, floor, is_exact = node
+        inside, undecided, floor, is_exact, least_cost = node
         incumbents, size, open_count = self.incumbents, int(inside.sum()), int(undecided.sum())
         slots = min(incumbents.most - size, open_count)
         if slots < 0:
@@ -116,12 +138,14 @@ class _Tree:
         extra = np.arange(slots + 1)
 
         def has_room() -> bool:
+            nonlocal least_cost
             costs = incumbents.lowest_costs(np.array(floor), qr.rank + self._least_df * extra)
+            least_cost = float(np.fmin.reduce(costs, initial=math.inf))
             return bool((costs <= incumbents.limits[size + extra]).any())
 
         if not has_room():
             return []
-        is_linear = self.problem.family.is_linear
+        is_linear = isinstance(self.scorer, LinearScorer)
         is_perfect = is_linear and qr.rss <= self.scorer.perfect
         if slots <= 1 or is_perfect:
             self._finish(inside, undecided & (slots >= 1 and not is_perfect))
@@ -145,16 +169,16 @@ class _Tree:
         term = self._order[undecided[self._order].argmax()]
         is_large = math.comb(open_count, min(slots - 1 - is_plain, open_count // 2)) > _FEW_NODES
         worth_batching = is_large or slots > 3 or incumbents.criterion.resampled
-        if self.problem.family.is_linear and is_near and worth_batching:
-            batch = Batch.of(self.problem, qr, inside, undecided)
+        if is_linear and is_near and worth_batching:
+            batch = Batch.of(self.problem, qr, inside, undecided, least_cost)
             if isinstance(batch, Batch):
                 self.queue.add(batch)
                 return []
             term = term if batch is None else batch
         with_term = inside | self.scope.needs[term]
         return [
-            _Node(inside, undecided & ~self.scope.needs[:, term], floor, False),
-            _Node(with_term, undecided & ~with_term, floor, is_exact),
+            _Node(inside, undecided & ~self.scope.needs[:, term], floor, False, least_cost),
+            _Node(with_term, undecided & ~with_term, floor, is_exact, least_cost),
         ]
 
     def _finish(self, inside: Mask, last: Mask) -> None:

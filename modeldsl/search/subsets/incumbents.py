@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
+import itertools
+import math
 import time
 from collections import defaultdict
 
@@ -13,15 +16,20 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.search.criteria import Criterion, CriterionContext, Fits
 from modeldsl.search.scorers import Candidate, Scorer
 
+MOST_WITHIN_DELTA = 10_000  # models
+_SAME_DEVIANCE = 1e-6  # relative; two fits further apart than this are surely different
+
 
 class OutOfTime(ScriptError):
+    """`gap` is the most by which any model's cost can be below `best`'s. It may be infinite."""
+
     def __init__(self, seconds: float, best: Candidate) -> None:
         super().__init__(f"The search had not proved its answer within {seconds:g} seconds.")
-        self.best = best
+        self.best, self.gap = best, math.inf
 
 
 class Incumbents:
-    """One league of the `top` best, or with `top` None a league of one for each size."""
+    """The `top` best models: in one ranking, or with `each_size` in a ranking for each size."""
 
     def __init__(
         self,
@@ -29,21 +37,30 @@ class Incumbents:
         criterion: Criterion,
         context: CriterionContext,
         most: int,
-        top: int | None,
+        top: int,
+        each_size: bool,
         seconds: float,
     ) -> None:
         self.scorer, self.criterion, self.context = scorer, criterion, context
         self.problem, self.scope = scorer.problem, scorer.problem.scope
-        self.kept, self.most, self.top = scorer.model.copy(), most, top
+        self.kept, self.most, self.top, self.each_size = scorer.model.copy(), most, top, each_size
         self._seconds, self._began = seconds, time.monotonic()
-        self._leagues: dict[int, list[Candidate]] = defaultdict(list)
+        self._rankings: dict[int, list[Candidate]] = defaultdict(list)
         self._judged: set[bytes] = set()
+        self._order = functools.cmp_to_key(self._compare)
+        self._delta: float | None = None
         # For each size, the cost above which a model is of no interest.
         self.limits = np.where(np.arange(len(self.scope) + 1) <= most, np.inf, -np.inf)
 
     def entries(self) -> list[Candidate]:
         """Best first."""
-        return self._ordered([entry for league in self._leagues.values() for entry in league])
+        return sorted(itertools.chain(*self._rankings.values()), key=self._order)
+
+    def admit_within(self, delta: float) -> None:
+        """Once the best model is proved, make room for every model within `delta` of it."""
+        best = self.entries()[0]
+        self._delta, self.top, self._judged = delta, MOST_WITHIN_DELTA + 1, {best.model.tobytes()}
+        self.limits[: self.most + 1] = best.cost + delta + self.criterion.tie(best.cost)
 
     @property
     def time_used(self) -> float:
@@ -94,15 +111,20 @@ class Incumbents:
         entry = Candidate(model, fits.deviance, fits.rank, float(self.costs(fits)))
         if not entry.cost <= self.limits[entry.size] or self._has_idle_term(entry):
             return
-        key = -1 if self.top else entry.size
-        league = self._leagues[key]
-        twins = [other for other in league if self._is_same_fit(entry, other)]
-        others = [other for other in league if not any(other is twin for twin in twins)]
-        league = self._ordered([*others, self._ordered([entry, *twins])[0]])[: self.top or 1]
-        self._leagues[key] = league
-        if len(league) == (self.top or 1):
-            sizes = slice(self.most + 1) if self.top else entry.size
-            self.limits[sizes] = league[-1].cost + 2 * self.criterion.tie(league[-1].cost)
+        ranking = self._rankings[entry.size if self.each_size else -1]
+        if (twin := self._place_of_same_fit(entry, ranking)) is not None:
+            entry = min(entry, ranking.pop(twin), key=self._order)
+        bisect.insort(ranking, entry, key=self._order)
+        del ranking[self.top :]
+        if len(ranking) < self.top:
+            return
+        if self._delta is not None:
+            raise ScriptError(
+                f"More than {MOST_WITHIN_DELTA:,} models are within {self._delta:g} of the best.",
+                "Use a smaller `delta`, or narrow the search with `max`, `keep` or fewer terms.",
+            )
+        sizes = entry.size if self.each_size else slice(self.most + 1)
+        self.limits[sizes] = ranking[-1].cost + 2 * self.criterion.tie(ranking[-1].cost)
 
     def _has_idle_term(self, entry: Candidate) -> bool:
         """Whether some term could go and leave the very same fit."""
@@ -114,20 +136,25 @@ class Incumbents:
         without = scorer.trials(spare)
         return bool(((without.rank == entry.rank) | (without.deviance <= scorer.perfect)).any())
 
-    def _is_same_fit(self, one: Candidate, other: Candidate) -> bool:
-        if (
-            one.rank != other.rank
-            or abs(one.deviance - other.deviance) > 1e-6 * one.deviance + 1e-300
-        ):
-            return False
-        return self.problem.qr(one.model | other.model).rank == one.rank
+    def _place_of_same_fit(self, entry: Candidate, ranking: list[Candidate]) -> int | None:
+        """Where a model that spans the same columns is ranked. It has nearly the same cost."""
+        margin = _SAME_DEVIANCE * (abs(entry.cost) + self.context.n + entry.deviance)
+        first, last = (
+            bisect.bisect(ranking, entry.cost + side * margin, key=lambda other: other.cost)
+            for side in (-1, 1)
+        )
+        for place, other in enumerate(ranking[first:last], first):
+            if (
+                other.rank == entry.rank
+                and math.isclose(other.deviance, entry.deviance, rel_tol=_SAME_DEVIANCE)
+                and self.problem.qr(entry.model | other.model).rank == entry.rank
+            ):
+                return place
+        return None
 
-    def _ordered(self, entries: list[Candidate]) -> list[Candidate]:
-        def order(one: Candidate, other: Candidate) -> float:
-            if abs(one.cost - other.cost) > self.criterion.tie(one.cost):
-                return one.cost - other.cost
-            # Ties go to fewer terms, and then to the terms written first.
-            first, second = ((e.size, np.flatnonzero(e.model).tolist()) for e in (one, other))
-            return -1 if first < second else 1
-
-        return sorted(entries, key=functools.cmp_to_key(order))  # type: ignore[arg-type]
+    def _compare(self, one: Candidate, other: Candidate) -> int:
+        if abs(one.cost - other.cost) > self.criterion.tie(one.cost):
+            return -1 if one.cost < other.cost else 1
+        # Ties go to fewer terms, and then to the terms written first.
+        first, second = ((e.size, np.flatnonzero(e.model).tolist()) for e in (one, other))
+        return -1 if first < second else 1

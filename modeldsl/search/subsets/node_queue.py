@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Iterator
 
 from modeldsl.search.subsets.batches import Batch
@@ -16,7 +18,13 @@ class NodeQueue:
     def __init__(self, incumbents: Incumbents) -> None:
         self._incumbents = incumbents
         self._waiting: dict[int, list[Batch]] = {}
+        self._current: list[Batch] = []
         self.visited = 0
+
+    def least_cost(self) -> float:
+        """No model under a node that waits, or is being expanded, costs less."""
+        batches = itertools.chain(self._current, *self._waiting.values())
+        return min((float(batch.least_cost.min()) for batch in batches), default=math.inf)
 
     def add(self, batch: Batch) -> None:
         self._waiting.setdefault(batch.width, []).append(batch)
@@ -33,8 +41,10 @@ class NodeQueue:
                 self.add(batch.take(slice(_size(width), None)))
                 batch = batch.take(slice(_size(width)))
             self.visited += len(batch)
+            self._current = [batch]
             if children := batch.expand(self._incumbents):
                 self.add(children)
+            self._current = []
             yield
 
 

@@ -34,7 +34,7 @@ def tabu_search(incumbents: Incumbents) -> None:
             costs = np.nan_to_num(incumbents.lowest_costs(fits.deviance, fits.rank), nan=np.inf)
             if incumbents.criterion.resampled:  # their floor only ever asks for more terms
                 costs = np.log(fits.deviance) + 2 * fits.rank / len(incumbents.problem)
-            nearest = np.argsort(costs)[: incumbents.top or 1]
+            nearest = np.argsort(costs)[: incumbents.top]
             neighbours = model ^ (terms[nearest, None] == np.arange(len(scope)))
             found.append((neighbours, fits.deviance[nearest] * (1 - 1e-9), fits.rank[nearest]))
             costs[(free_from[terms] > step) & (costs >= best)] = np.inf
@@ -47,7 +47,7 @@ def tabu_search(incumbents: Incumbents) -> None:
 
     progress.report("looking for good models")
     scorer.reset(incumbents.kept)
-    if incumbents.top:
+    if not incumbents.each_size:
         walk(0, patience=min(len(scope) // 2, 10 * incumbents.most))
     else:
         walk(1, patience=len(scope))
