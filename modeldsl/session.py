@@ -9,7 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from modeldsl.binding.statements import check
+from modeldsl.binding.binder import bind
+from modeldsl.binding.scripts import check_declared
 from modeldsl.commands.load import from_frame
 from modeldsl.commands.registry import HANDLERS
 from modeldsl.commands.workspace import Done, Workspace
@@ -25,18 +26,25 @@ from modeldsl.syntax.grammar import too_deep
 from modeldsl.syntax.parser import parse
 
 Frames = Mapping[str, pd.DataFrame]
+Params = Mapping[str, object]
 
 
 class Session:
     """Runs scripts, and keeps their data sets and models between calls.
 
-    Paths start from `folder`. With `strict`, a warning is an error.
+    Paths start from `folder`. With `strict`, a warning is an error. `params` override the
+    defaults of the first script's `param` statements.
     """
 
     def __init__(
-        self, data: Frames | None = None, folder: str | Path = ".", strict: bool = False
+        self,
+        data: Frames | None = None,
+        folder: str | Path = ".",
+        strict: bool = False,
+        params: Params | None = None,
     ) -> None:
         self.workspace = Workspace(Path(folder), strict=strict)
+        self._params = dict(params or {})
         self._pending = Notes()  # from reading frames, for the next result to carry
         for name, frame in (data or {}).items():
             self.add(name, frame)
@@ -54,32 +62,39 @@ class Session:
         if current:
             self.workspace.use(data)
 
-    def run(self, text: str, data: Frames | None = None) -> list[Result]:
+    def run(
+        self, text: str, data: Frames | None = None, params: Params | None = None
+    ) -> list[Result]:
         """A result for each statement. The first one to fail raises `ScriptError`."""
         for name, frame in (data or {}).items():
             self.add(name, frame)
+        self._params |= params or {}
         return list(self.execute(text))
 
     def execute(self, text: str) -> Iterator[Result]:
         """Parse the whole script, then yield each result as it comes."""
-        for statement in parse(text):
+        statements = parse(text)
+        params, self._params = self._params, {}
+        check_declared(params, statements)
+        self.workspace.overrides = {name: str(value) for name, value in params.items()}
+        for statement in statements:
             yield self._execute(statement)
-            if isinstance(statement, nodes.Quit):
+            if statement.rule == "quit":
                 return
 
     def _execute(self, statement: nodes.Statement) -> Result:
         draft = self.workspace.draft()
         draft.notes += self._pending
         with _guarded(statement.span):
-            check(statement)
-            result = HANDLERS[type(statement)](statement, draft)
+            request = bind(statement, draft.names)
+            result = HANDLERS[type(request)](request, draft)
             draft.stop_if_warned()
         result.notes = list(draft.notes)
         result.statement = statement.keyword
         result.line, result.source = statement.span.line, statement.span.text
         draft.last = result if result.tables else draft.last
         self.workspace, self._pending = draft, Notes()
-        draft.history.append(Done(statement, draft.folder, draft.paths))
+        draft.history.append(Done(request, statement.span, draft.folder, draft.paths))
         return result
 
     def model(self, name: str | None = None) -> Any:
@@ -95,13 +110,17 @@ class Session:
 
 
 def run(
-    text: str, data: Frames | None = None, folder: str | Path = ".", strict: bool = False
+    text: str,
+    data: Frames | None = None,
+    folder: str | Path = ".",
+    strict: bool = False,
+    params: Params | None = None,
 ) -> list[Result]:
     """Run a script in a session of its own. The last frame in `data` is the current data."""
     session = Session(folder=folder, strict=strict)
     for name, frame in (data or {}).items():
         session.add(name, frame, copy=False)
-    return session.run(text)
+    return session.run(text, params=params)
 
 
 @contextmanager

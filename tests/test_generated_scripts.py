@@ -26,7 +26,7 @@ from modeldsl.syntax.printing import written
 COLUMNS = ["y", "y", "x", "x", "z", "g", "g", "k", "b", "by", "`a b`", "देश", "when", "odd"]
 WORDS = {
     "COLUMN": COLUMNS,
-    "NUMBER": ["0", "1", "2", "2", "3", "5", "0.5", "20%", "1e300"],
+    "NUMBER": ["0", "1", "2", "2", "3", "5", "0.5", "20%", "1e300", "$x"],
     "STRING": ['"a"', "'2024-03-01'", '""'],
     "VALUE": ["a", "1", "-2.5", "mean", "true", "2024-03-01"],
     "MODEL": ["m1", "m2", "m3"],
@@ -39,6 +39,7 @@ WORDS = {
     "PATH": [
         f"out.{suffix}" for suffix in ("csv", "csv", "xlsx", "json", "md", "tex", "parquet", "html")
     ],
+    "DEFAULT": ["x", "2", "out.csv"],
     "MARK": [",", "tab"],
     "EXAMPLE": ["unknown"],
     "TOPIC": ["fit", "?"],
@@ -171,7 +172,7 @@ def test_generated_scripts(seed):
                     before = dict(session.workspace.named), session.workspace.current_data
                     if "model" in result.tables:
                         formula = result.tables["model"].formula[0]
-                        parsed = parse(f"fit {formula}")[0].formula
+                        parsed = parse(f"fit {formula}")[0].clauses[0].values[0]
                         assert f"{written(parsed.response)} ~ {written(parsed.terms)}" == formula
             except InternalError as error:
                 raise error.__cause__ from None
@@ -187,8 +188,8 @@ def test_generated_scripts(seed):
 def test_a_printed_expression_parses_back_the_same(seed):
     chance = random.Random(seed)
     for _ in range(200):
-        (statement,) = parse(f"filter {generate('expression', chance, -2)}")
-        assert parse(f"filter {written(statement.value)}")[0].value == statement.value
+        (value,) = parse(f"filter {generate('expression', chance, -2)}")[0].clauses[0].values
+        assert parse(f"filter {written(value)}")[0].clauses[0].values == (value,)
 
 
 @pytest.mark.parametrize(

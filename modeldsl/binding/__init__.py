@@ -1,4 +1,4 @@
-"""The faults of a script that show without reading any data.
+"""From statements as written to typed requests, with names and parameters resolved.
 
-The session checks each statement just before it runs, and `--check` checks them all.
+It reads no data, so running, `--check` and completion all share it.
 """

@@ -1,65 +1,58 @@
-"""Checks a whole script: each statement, and whether what it names exists by then."""
+"""Binds a whole script without running it."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 
-from modeldsl.binding.statements import check, split_names
+from modeldsl.binding.binder import bind, typed
+from modeldsl.binding.names import Names
+from modeldsl.binding.request import REQUESTS, Request, text
 from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
-from modeldsl.models.metrics import METRICS
-from modeldsl.syntax import expression_nodes as ex
-from modeldsl.syntax import nodes
+from modeldsl.syntax.nodes import Statement
 from modeldsl.syntax.parser import parse_leniently
 
 
-def check_script(text: str) -> list[ScriptError]:
+def check_script(
+    script: str, params: Mapping[str, str] | None = None, folder: Path | None = None
+) -> list[ScriptError]:
+    """Every error that shows without data."""
     errors: list[ScriptError] = []
-    names: set[str] = set()
-    has_data = False
-    parsed = parse_leniently(text)
-    is_sure = not any(isinstance(item, ScriptError) for item in parsed)
+    names, parsed = Names(overrides=dict(params or {}), folder=folder), parse_leniently(script)
     for statement in parsed:
+        if isinstance(statement, ScriptError):
+            errors.append(statement)
+            names.is_partial = True
+            continue
         try:
-            if isinstance(statement, ScriptError):
-                raise statement
-            check(statement)
-            if is_sure:  # a line that did not parse may have loaded or named something
-                _check_order(statement, has_data, names)
+            request = bind(statement, names)
+            request.declare(names)
+            if statement.rule == "quit":
+                break
         except ScriptError as error:
-            error.span = error.span or getattr(statement, "span", None)
             errors.append(error)
-        has_data |= isinstance(statement, nodes.Load | nodes.LoadExample)
-        if isinstance(statement, nodes.MakesModel):
-            names.add(model_name(statement, names))
+            _declare_anyway(statement, names)
+    try:
+        check_declared(names.overrides, [item for item in parsed if isinstance(item, Statement)])
+    except ScriptError as error:
+        errors.append(error)
     return errors
 
 
-def model_name(statement: nodes.MakesModel, taken: Collection[str]) -> str:
-    unused = (f"m{number}" for number in itertools.count(1) if f"m{number}" not in taken)
-    return statement.alias.text if statement.alias else next(unused)
+def _declare_anyway(statement: Statement, names: Names) -> None:
+    """So that one error does not bring others after it."""
+    try:
+        typed(statement, names).declare(names)
+    except ScriptError:
+        names.is_partial |= REQUESTS[statement.rule].declare is not Request.declare
 
 
-NO_DATA = "There is no data yet.", "Start with `load FILE`, or try `load example tips`."
-NO_MODEL = "There is no model yet.", "Make one first, with `fit y ~ x` or `step`."
-
-
-def _check_order(statement: nodes.Statement, has_data: bool, models: set[str]) -> None:
-    free = nodes.Load | nodes.LoadExample | nodes.Help | nodes.List | nodes.Quit | nodes.Save
-    if isinstance(statement, nodes.ReadsModel | nodes.ReadsModels | nodes.ScoresModel):
-        if not models:
-            raise ScriptError(*NO_MODEL)
-        named = [getattr(statement, "model", None), *getattr(statement, "models", ())]
-        named += split_names(statement)[:1] if isinstance(statement, nodes.ScoresModel) else ()
-        for word in named:
-            if word and word.text not in models:
-                raise unknown_model(word, sorted(models), isinstance(statement, nodes.ScoresModel))
-    elif not has_data and not isinstance(statement, free):
-        raise ScriptError(*NO_DATA)
-
-
-def unknown_model(word: ex.Word, models: list[str], or_metric: bool = False) -> ScriptError:
-    choices, kind = ([*models, *METRICS], "model or metric") if or_metric else (models, "model")
-    hint = phrasing.suggestion(word.text, choices, "choices" if or_metric else "models")
-    return ScriptError(f"There is no {kind} called `{word.text}`.", hint, word.span)
+def check_declared(overridden: Collection[str], statements: Iterable[Statement]) -> None:
+    declarations = (statement.clauses[0] for statement in statements if statement.rule == "param")
+    declared = [text(clause) for clause in declarations if "$" not in clause.span.text]
+    for name in overridden:
+        if name not in declared:
+            hint = phrasing.suggestion(name, declared, "parameters")
+            hint = hint if declared else f"Declare it in the script: `param {name} = ...`."
+            raise ScriptError(f"The script has no parameter called `{name}`.", hint)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from modeldsl.binding import data_requests as requests
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
@@ -15,7 +16,6 @@ from modeldsl.data.names import find_column
 from modeldsl.expressions.coercion import parse_date
 from modeldsl.models.reference_grid import typed_number
 from modeldsl.syntax import expression_nodes as ex
-from modeldsl.syntax import nodes
 
 
 def _said(*lines: str) -> Result:
@@ -40,7 +40,7 @@ def _portrait(name: str, column: Column) -> str:
 
 
 @command(
-    nodes.Let,
+    requests.Let,
     Help(
         "let",
         "Add or replace a column.",
@@ -50,9 +50,9 @@ def _portrait(name: str, column: Column) -> str:
         "let per_head = bill / party\nfit tip ~ per_head + party\npredict at bill = 60, party = 3",
     ),
 )
-def let(statement: nodes.Let, workspace: Workspace) -> Result:
-    data, word = workspace.data, statement.column
-    expression = data.resolved(statement.value)
+def let(request: requests.Let, workspace: Workspace) -> Result:
+    data, word = workspace.data, request.column
+    expression = data.resolved(request.value)
     existing = find_column(word.text, data.columns, word.span)
     if existing and existing != word.text:
         workspace.notes.say(f"`{word.text}` matches the column `{existing}`, and replaces it.")
@@ -62,7 +62,7 @@ def let(statement: nodes.Let, workspace: Workspace) -> Result:
 
 
 @command(
-    nodes.Factor,
+    requests.Factor,
     Help(
         "factor",
         "Make columns into categories, or set the order of their levels.",
@@ -72,9 +72,9 @@ def let(statement: nodes.Let, workspace: Workspace) -> Result:
         "factor meal baseline Lunch\nfit tip ~ bill + meal",
     ),
 )
-def factor(statement: nodes.Factor, workspace: Workspace) -> Result:
-    words = statement.levels or ((statement.baseline,) if statement.baseline else ())
-    names = workspace.data.resolve_all(statement.columns)
+def factor(request: requests.Factor, workspace: Workspace) -> Result:
+    words = request.levels or ((request.baseline,) if request.baseline else ())
+    names = workspace.data.resolve_all(request.columns)
     present = {name: workspace.data.columns[name].as_category() for name in names}
     for word in words:
         if all(column.find_level(word.text) is None for column in present.values()):
@@ -88,19 +88,19 @@ def factor(statement: nodes.Factor, workspace: Workspace) -> Result:
         has_own_order = not words and (
             column.ordered or not np.isnan([*map(typed_number, unlisted)]).any()
         )
-        if statement.ordered and unlisted and not has_own_order:
+        if request.ordered and unlisted and not has_own_order:
             raise ScriptError(
                 f"`ordered` needs every level of `{name}` in order, and lacks "
                 f"{phrasing.listing(unlisted)}.",
                 "List them all after `levels`, from lowest to highest.",
             )
-        step = steps.Factor(name, tuple(word.text for word in words), statement.ordered)
+        step = steps.Factor(name, tuple(word.text for word in words), request.ordered)
         workspace.revise(workspace.data.after(step, workspace.notes))
     return _said(*(_portrait(name, workspace.data.columns[name]) for name in names))
 
 
 @command(
-    nodes.Rename,
+    requests.Rename,
     Help(
         "rename",
         "Give a column another name.",
@@ -108,9 +108,9 @@ def factor(statement: nodes.Factor, workspace: Workspace) -> Result:
         example="rename party to diners",
     ),
 )
-def rename(statement: nodes.Rename, workspace: Workspace) -> Result:
-    data, new = workspace.data, statement.new_name
-    old = data.resolve(statement.column)
+def rename(request: requests.Rename, workspace: Workspace) -> Result:
+    data, new = workspace.data, request.new_name
+    old = data.resolve(request.column)
     if new.text in data.columns and new.text != old:
         hint = "Choose another name, or `drop` that column first."
         raise ScriptError(f"There is already a column called `{new.text}`.", hint, new.span)
@@ -119,7 +119,7 @@ def rename(statement: nodes.Rename, workspace: Workspace) -> Result:
 
 
 @command(
-    nodes.Fill,
+    requests.Fill,
     Help(
         "fill",
         "Fill gaps with a column's mean, its median or a value.",
@@ -129,17 +129,17 @@ def rename(statement: nodes.Rename, workspace: Workspace) -> Result:
         "fill missing bill with median",
     ),
 )
-def fill(statement: nodes.Fill, workspace: Workspace) -> Result:
-    data, word = workspace.data, statement.filler
+def fill(request: requests.Fill, workspace: Workspace) -> Result:
+    data, word = workspace.data, request.filler
     method = word.text.lower() if word.means("mean") or word.means("median") else word.text
     is_statistic = not word.quoted and method in ("mean", "median")
     kind = "number" if is_statistic or not np.isnan(typed_number(word.text)) else "category"
     kind = "date" if parse_date(word.text) is not None else kind
     filled = []
-    for name in data.resolve_all(statement.columns):
+    for name in data.resolve_all(request.columns):
         column = data.columns[name]
         can_take_it = column.kind == kind and not (is_statistic and column.missing.all())
-        if not statement.columns and not can_take_it:
+        if not request.columns and not can_take_it:
             continue
         value = _filler(name, column, word, method if is_statistic else None)
         workspace.revise(workspace.data.after(steps.Fill(name, method, value), workspace.notes))
@@ -149,7 +149,7 @@ def fill(statement: nodes.Fill, workspace: Workspace) -> Result:
         f"Filled {phrasing.listing(filled, 30)}." if filled else "There were no gaps to fill."
     )
     left = [name for name, column in workspace.data.columns.items() if column.missing.any()]
-    if left and not statement.columns:
+    if left and not request.columns:
         workspace.notes.say(f"Gaps remain in {phrasing.listing(left)}.")
     return Result()
 

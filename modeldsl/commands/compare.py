@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modeldsl.commands import clauses
+from modeldsl.binding import judging_requests as requests
 from modeldsl.commands.registry import Help, command
+from modeldsl.commands.scopes import folding_of
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
 from modeldsl.core.results import Block, Facts, Notes, Result, Table
@@ -17,12 +18,11 @@ from modeldsl.models import anova as analysis
 from modeldsl.models import comparison, scoring
 from modeldsl.models.model import Model
 from modeldsl.plots import of_judgements
-from modeldsl.syntax import nodes
 from modeldsl.views.model_views import deviance_heading
 
 
 @command(
-    nodes.Compare,
+    requests.Compare,
     Help(
         "compare",
         "Put models side by side, and say which wins.",
@@ -32,8 +32,8 @@ from modeldsl.views.model_views import deviance_heading
         "fit tip ~ bill as small\nfit tip ~ bill + meal + party as big\ncompare small, big folds 5",
     ),
 )
-def compare(statement: nodes.Compare, workspace: Workspace) -> Result:
-    models, notes = _named_models(statement, workspace), workspace.notes
+def compare(request: requests.Compare, workspace: Workspace) -> Result:
+    models, notes = _named_models(request, workspace), workspace.notes
     if not models:
         current = workspace.model()
         models = [m for m in workspace.models.values() if not comparison.obstacle(current, m)]
@@ -42,11 +42,9 @@ def compare(statement: nodes.Compare, workspace: Workspace) -> Result:
             notes.say(
                 f"Left out {phrasing.listing(others)}: another response, data, family or weights."
             )
-    test = workspace.data_for(models[0], statement.on) if statement.on else None
-    is_resampled = statement.folds or statement.seed
-    folding = (
-        clauses.folding(statement.folds, statement.seed, models[0].data) if is_resampled else None
-    )
+    test = workspace.data_for(models[0], request.on) if request.on else None
+    is_resampled = request.given.keys() & {"folds", "seed"}
+    folding = folding_of(request, models[0].data) if is_resampled else None
     relatives = workspace.datasets.values()
     tests = [scoring.before_recoding(model, test, relatives, notes) for model in models if test]
     table = comparison.comparison(models, tests, folding, notes)
@@ -108,12 +106,12 @@ def _say_who_wins(table: pd.DataFrame, measures: Mapping[str, str], notes: Notes
         notes.say("Penalized and perfect fits have no AIC. Add `folds 10` to compare predictions.")
 
 
-def _named_models(statement: nodes.ReadsModels, workspace: Workspace) -> list[Model]:
-    return list(dict.fromkeys(map(workspace.model, statement.models)))
+def _named_models(request: requests.ReadsModels, workspace: Workspace) -> list[Model]:
+    return list(dict.fromkeys(map(workspace.model, request.models)))
 
 
 @command(
-    nodes.Anova,
+    requests.Anova,
     Help(
         "anova",
         "Test nested models against each other, or one model's terms.",
@@ -123,9 +121,9 @@ def _named_models(statement: nodes.ReadsModels, workspace: Workspace) -> list[Mo
         "fit tip ~ bill as small\nfit tip ~ bill + meal as big\nanova small, big",
     ),
 )
-def anova(statement: nodes.Anova, workspace: Workspace) -> Result:
-    models = _named_models(statement, workspace) or [workspace.model()]
-    is_linear, kind = models[0].family.is_linear, clauses.whole(statement.type, 1)
+def anova(request: requests.Anova, workspace: Workspace) -> Result:
+    models = _named_models(request, workspace) or [workspace.model()]
+    is_linear, kind = models[0].family.is_linear, request.type
     headings: dict[str, Any] = {
         "name": "Model",
         "deviance": deviance_heading(models[0]),

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modeldsl.commands import clauses, metric_views
+from modeldsl.binding import judging_requests as requests
+from modeldsl.commands import metric_views
 from modeldsl.commands.registry import Help, command
+from modeldsl.commands.scopes import folding_of
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Floats, Positions
@@ -22,11 +24,10 @@ from modeldsl.linalg.arrays import (
 from modeldsl.models import resampling, scoring
 from modeldsl.models.metrics import Scored
 from modeldsl.plots import of_judgements
-from modeldsl.syntax import nodes
 
 
 @command(
-    nodes.Crossvalidate,
+    requests.Crossvalidate,
     Help(
         "crossvalidate",
         "Estimate how well a model would predict new rows.",
@@ -36,9 +37,9 @@ from modeldsl.syntax import nodes
         "step backward tip ~ bill + party + meal + alcohol brief\ncrossvalidate folds 5",
     ),
 )
-def crossvalidate(statement: nodes.Crossvalidate, workspace: Workspace) -> Result:
-    model, metrics, threshold = metric_views.model_and_metrics(statement, workspace)
-    notes, folding = workspace.notes, clauses.folding(statement.folds, statement.seed, model.data)
+def crossvalidate(request: requests.Crossvalidate, workspace: Workspace) -> Result:
+    model, metrics, threshold = metric_views.model_and_metrics(request, workspace)
+    notes, folding = workspace.notes, folding_of(request, model.data)
     found = resampling.crossvalidate(model, folding, notes)
     rows = np.flatnonzero(~np.isnan(found.honest))
 
@@ -104,7 +105,7 @@ def _agreement(formulas: pd.Series) -> str:
 
 
 @command(
-    nodes.Stability,
+    requests.Stability,
     Help(
         "stability",
         "See how often a search picks each term when the rows change.",
@@ -114,15 +115,15 @@ def _agreement(formulas: pd.Series) -> str:
         "step backward tip ~ bill + party + meal + alcohol brief\nstability resamples 200",
     ),
 )
-def stability(statement: nodes.Stability, workspace: Workspace) -> Result:
-    model, count = workspace.model(statement.model), clauses.whole(statement.resamples, 1000)
+def stability(request: requests.Stability, workspace: Workspace) -> Result:
+    model, count = workspace.model(request.model), request.resamples
     if not model.report:
         raise ScriptError(
             f"{model.name} was not chosen by a search, so there is none to repeat.",
             f"Use `stability` after `step`, `subsets` or `lasso`: `step backward {model.name}`.",
         )
     scope = model.recipe.scope.formula
-    masks, counts = resampling.stability(model, count, clauses.whole(statement.seed, 1))
+    masks, counts = resampling.stability(model, count, request.seed)
     inclusion = pd.DataFrame({"term": list(map(str, scope.terms)), "share": counts @ masks / count})
     inclusion = inclusion.assign(chosen=model.report.model).sort_values(
         "share", ascending=False, kind="stable", ignore_index=True

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from modeldsl.commands import clauses
+from modeldsl.binding import data_requests as requests
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
@@ -19,19 +19,18 @@ from modeldsl.data.names import unused_name
 from modeldsl.expressions.coercion import as_numbers
 from modeldsl.formula.coding import MAX_LEVELS
 from modeldsl.plots.of_data import correlation_map
-from modeldsl.syntax import nodes
 from modeldsl.syntax.expression_nodes import Name
 
 
-@command(nodes.Head, Help("head", "Show the first rows.", "head [N]", example="head 3"))
-def head(statement: nodes.Head, workspace: Workspace) -> Result:
-    count = min(clauses.whole(statement.count, 6), len(workspace.data))
+@command(requests.Head, Help("head", "Show the first rows.", "head [N]", example="head 3"))
+def head(request: requests.Head, workspace: Workspace) -> Result:
+    count = min(request.count, len(workspace.data))
     table = row_table(workspace.data.take(np.arange(count)), {})
     return Result({"rows": table}, lambda: [Table(table, most=count, is_data=True)])
 
 
 @command(
-    nodes.Describe,
+    requests.Describe,
     Help(
         "describe",
         "Summarise columns: means and quartiles, or counts of levels.",
@@ -39,16 +38,16 @@ def head(statement: nodes.Head, workspace: Workspace) -> Result:
         example="describe tip, bill by meal",
     ),
 )
-def describe(statement: nodes.Describe, workspace: Workspace) -> Result:
+def describe(request: requests.Describe, workspace: Workspace) -> Result:
     data = workspace.data
-    group = statement.group and data.resolve(statement.group)
+    group = request.group and data.resolve(request.group)
     by = data.columns[group].as_category() if group else None
     if by and (groups := len(by.used_levels())) > MAX_LEVELS:
         raise ScriptError(
             f"`{group}` makes {groups:,} groups; the limit is {MAX_LEVELS:,}.",
             "Put its values in bands with `let band = cut(...)`.",
         )
-    names = [name for name in data.resolve_all(statement.columns) if name != group]
+    names = [name for name in data.resolve_all(request.columns) if name != group]
     tables = description.describe({name: data.columns[name] for name in names}, by)
 
     def view() -> Iterator[Block]:
@@ -73,7 +72,7 @@ def describe(statement: nodes.Describe, workspace: Workspace) -> Result:
 
 
 @command(
-    nodes.Correlate,
+    requests.Correlate,
     Help(
         "correlate",
         "Show the correlations between columns of numbers.",
@@ -82,10 +81,10 @@ def describe(statement: nodes.Describe, workspace: Workspace) -> Result:
         "correlate tip, bill, party",
     ),
 )
-def correlate(statement: nodes.Correlate, workspace: Workspace) -> Result:
+def correlate(request: requests.Correlate, workspace: Workspace) -> Result:
     data = workspace.data
-    names = data.resolve_all(statement.columns)
-    names = [name for name in names if statement.columns or data.columns[name].kind == "number"]
+    names = data.resolve_all(request.columns)
+    names = [name for name in names if request.columns or data.columns[name].kind == "number"]
     if len(names) < 2:
         raise ScriptError("A correlation needs two columns of numbers.", "`describe` shows them.")
     values = description.correlations([as_numbers(data.columns[n], Name(n)) for n in names])

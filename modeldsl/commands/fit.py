@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
-from modeldsl.binding.scripts import model_name
-from modeldsl.binding.searches import thresholds_of
-from modeldsl.commands import clauses
+from modeldsl.binding import model_requests as requests
 from modeldsl.commands.registry import Help, command
-from modeldsl.commands.scopes import frame_of, places_of, scope_of
+from modeldsl.commands.scopes import folding_of, frame_of, places_of, scope_of
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Block, Result
@@ -24,19 +22,18 @@ from modeldsl.search.penalized import Penalty
 from modeldsl.search.stepwise import Stepwise
 from modeldsl.search.subsets.branch_and_bound import Subsets
 from modeldsl.syntax import expression_nodes as ex
-from modeldsl.syntax import nodes
 from modeldsl.views import model_views
 
 _COMMON = "[as NAME] [weights COLUMN] [family gaussian|binomial|poisson]"
 
 
 def _made(
-    statement: nodes.MakesModel,
+    request: requests.MakesModel,
     workspace: Workspace,
     recipe: Recipe,
     search_view: Callable[[Model, SearchReport], Iterator[Block]] | None = None,
 ) -> Result:
-    model = build(model_name(statement, workspace.named), recipe, workspace.notes)
+    model = build(request.name(workspace.names), recipe, workspace.notes)
     workspace.adopt(model)
     tables = {
         "coefficients": summaries.coefficients(model),
@@ -64,7 +61,7 @@ def _made(
 
 
 @command(
-    nodes.Fit,
+    requests.Fit,
     Help(
         "fit",
         "Fit one model.",
@@ -74,12 +71,12 @@ def _made(
         "fit tip ~ bill + meal as big\nfit big - meal",
     ),
 )
-def fit(statement: nodes.Fit, workspace: Workspace) -> Result:
-    return _made(statement, workspace, Recipe(frame_of(statement, workspace)))
+def fit(request: requests.Fit, workspace: Workspace) -> Result:
+    return _made(request, workspace, Recipe(frame_of(request, workspace)))
 
 
 @command(
-    nodes.Step,
+    requests.Step,
     Help(
         "step",
         "Choose terms by adding or dropping one at a time.",
@@ -91,26 +88,26 @@ def fit(statement: nodes.Fit, workspace: Workspace) -> Result:
         "step forward tip_percentage ~ meal + party + alcohol + bill by adjr2",
     ),
 )
-def step(statement: nodes.Step, workspace: Workspace) -> Result:
-    scope, settings = scope_of(statement, workspace)
-    direction, start_from = statement.direction.text, statement.start_from
+def step(request: requests.Step, workspace: Workspace) -> Result:
+    scope, settings = scope_of(request, workspace)
+    direction, start_from = request.direction, request.start_from
     is_full = isinstance(start_from, ex.Name) and start_from.means("full")
     if is_full or (direction == "backward" and not start_from):
         start = tuple(range(len(scope.formula.terms)))
     else:
         start = places_of(start_from, scope, workspace)
-    enter, remove = thresholds_of(statement)
+    enter, remove = request.enter, request.remove
     search = Stepwise(**settings, direction=direction, start=start, enter=enter, remove=remove)
     return _made(
-        statement,
+        request,
         workspace,
         Recipe(scope, search),
-        lambda model, report: model_views.steps_view(model, report, statement.brief),
+        lambda model, report: model_views.steps_view(model, report, request.brief),
     )
 
 
 @command(
-    nodes.Subsets,
+    requests.Subsets,
     Help(
         "subsets",
         "Find the provably best models among all subsets of the terms.",
@@ -121,11 +118,11 @@ def step(statement: nodes.Step, workspace: Workspace) -> Result:
         "subsets tip ~ bill + party + meal + alcohol + payment by bic top 5",
     ),
 )
-def subsets(statement: nodes.Subsets, workspace: Workspace) -> Result:
-    scope, settings = scope_of(statement, workspace)
-    top, seconds = clauses.whole(statement.top, 10), clauses.real(statement.within, 60)
+def subsets(request: requests.Subsets, workspace: Workspace) -> Result:
+    scope, settings = scope_of(request, workspace)
+    top, seconds = request.top, request.within
     recipe = Recipe(scope, Subsets(**settings, top=top, seconds=seconds))
-    return _made(statement, workspace, recipe, model_views.subsets_view)
+    return _made(request, workspace, recipe, model_views.subsets_view)
 
 
 def _penalty_help(name: str, summary: str, clause: str = "") -> Help:
@@ -142,22 +139,20 @@ def _penalty_help(name: str, summary: str, clause: str = "") -> Help:
 
 
 @command(
-    nodes.Penalize,
+    requests.Penalize,
     _penalty_help("lasso", "Shrink the coefficients, some of them to zero."),
     _penalty_help("ridge", "Shrink all the coefficients, and keep them all."),
     _penalty_help("elasticnet", "Shrink by a blend of lasso and ridge.", "[mix SHARE] "),
 )
-def penalize(statement: nodes.Penalize, workspace: Workspace) -> Result:
-    kind, strength = statement.penalty.text, statement.strength
-    folding = clauses.folding(statement.folds, statement.seed, workspace.data)
-    frame = frame_of(statement, workspace, folding)
+def penalize(request: requests.Penalize, workspace: Workspace) -> Result:
+    kind, strength = request.penalty, request.strength
+    folding = folding_of(request, workspace.data)
+    frame = frame_of(request, workspace, folding)
     if frame.response.family is POISSON or frame.formula.offsets:
         what = "an offset" if frame.formula.offsets else "a Poisson model"
         hint = "It takes gaussian and binomial models without offsets. Use `step` or `subsets`."
         raise ScriptError(f"`{kind}` does not take {what}.", hint)
     if not frame.formula.terms:
         raise ScriptError(f"`{kind}` has no terms to shrink.", "Put predictors after the `~`.")
-    mix = {"lasso": 1.0, "ridge": 0.0}.get(kind, clauses.real(statement.mix, 0.5))
-    rule = strength.value if isinstance(strength, ex.Number) else clauses.text(strength) or "min"
-    recipe = Recipe(frame, Penalty(mix, rule, folding))
-    return _made(statement, workspace, recipe, model_views.penalty_view)
+    recipe = Recipe(frame, Penalty(request.mix, strength, folding))
+    return _made(request, workspace, recipe, model_views.penalty_view)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from modeldsl.commands.clauses import span_of
+from modeldsl.binding import script_requests as requests
 from modeldsl.commands.help_topics import IDEAS, SYNONYMS
 from modeldsl.commands.registry import STATEMENT_HELP, Help, command
 from modeldsl.commands.workspace import Workspace
@@ -17,7 +17,6 @@ from modeldsl.data.examples import EXAMPLES
 from modeldsl.expressions.functions import FUNCTIONS, TERM_FUNCTIONS
 from modeldsl.models.metrics import METRICS
 from modeldsl.search.criteria import CRITERIA
-from modeldsl.syntax import nodes
 from modeldsl.syntax.vocabulary import statement_words
 
 _MODEL_FOR = {
@@ -68,7 +67,7 @@ def _page(entry: Help) -> Iterator[Block]:
 
 
 @command(
-    nodes.Help,
+    requests.Help,
     Help(
         "help",
         "Explain a statement, criterion, metric, function or idea.",
@@ -76,9 +75,9 @@ def _page(entry: Help) -> Iterator[Block]:
         example="help bic",
     ),
 )
-def help_(statement: nodes.Help, workspace: Workspace) -> Result:
+def help_(request: requests.Help, workspace: Workspace) -> Result:
     kinds = catalogue()
-    topic = statement.topic.text.lower().removesuffix("()") if statement.topic else "statements"
+    topic = request.topic.text.lower().removesuffix("()") if request.topic else "statements"
     topic = SYNONYMS.get(topic, topic)
     if topic in kinds:
         others = phrasing.listing((f"`help {kind}`" for kind in kinds if kind != topic), last="or")
@@ -94,4 +93,4 @@ def help_(statement: nodes.Help, workspace: Workspace) -> Result:
             return Result(view=lambda: [block for entry in found for block in _page(entry)])
     known = [*kinds, *SYNONYMS, *(entry.topic for entry in pages)]
     hint = phrasing.did_you_mean(topic, known) or "`help` alone lists the topics."
-    raise ScriptError(f"There is no help on `{topic}`.", hint, span_of(statement.topic))
+    raise ScriptError(f"There is no help on `{topic}`.", hint, request.given.get("topic"))

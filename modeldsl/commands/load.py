@@ -8,12 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from modeldsl.binding.statements import separator_of
-from modeldsl.commands import clauses
+from modeldsl.binding import data_requests as requests
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
-from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Block, Facts, Heading, Notes, Paragraph, Result, Table
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.examples import EXAMPLES
@@ -23,7 +21,6 @@ from modeldsl.io.tables import to_dataset
 from modeldsl.io.typed_formats import frame_grid
 from modeldsl.models.model import Model
 from modeldsl.models.summaries import model_row
-from modeldsl.syntax import nodes
 from modeldsl.syntax.printing import written_name
 
 _MOST_DOUBTS = 4
@@ -44,7 +41,7 @@ def from_frame(name: str, frame: pd.DataFrame, notes: Notes, copy: bool = False)
 
 
 @command(
-    nodes.Load,
+    requests.Load,
     Help(
         "load",
         "Read a data file, and make it the current data.",
@@ -58,26 +55,26 @@ def from_frame(name: str, frame: pd.DataFrame, notes: Notes, copy: bool = False)
         "load example tips\nhead",
     ),
 )
-def load(statement: nodes.Load, workspace: Workspace) -> Result:
+def load(request: requests.Load, workspace: Workspace) -> Result:
     options = Options(
-        sheet=clauses.text(statement.sheet),
-        separator=separator_of(statement),
-        decimal=clauses.text(statement.decimal),
-        encoding=clauses.text(statement.encoding),
-        skip=clauses.whole(statement.skip, None),
-        through=clauses.whole(statement.through, None),
-        no_header=statement.no_header,
-        missing=tuple(word.text for word in statement.missing) or None,
-        dates=clauses.text(statement.dates),
-        every_row=statement.every_row,
+        sheet=request.sheet,
+        separator=request.separator,
+        decimal=request.decimal,
+        encoding=request.encoding,
+        skip=request.skip,
+        through=request.through,
+        no_header=request.no_header,
+        missing=tuple(word.text for word in request.missing) or None,
+        dates=request.dates,
+        every_row=request.every_row,
     )
-    data = workspace.load(statement.path, options)
-    return _loaded(replace(data, name=clauses.text(statement.alias) or data.name), workspace)
+    data = workspace.load(request.path, options)
+    return _loaded(replace(data, name=request.name), workspace)
 
 
-@command(nodes.LoadExample)
-def load_example(statement: nodes.LoadExample, workspace: Workspace) -> Result:
-    name = statement.example.text.lower().replace("-", "_")
+@command(requests.LoadExample)
+def load_example(request: requests.LoadExample, workspace: Workspace) -> Result:
+    name = request.example
     source, notes = EXAMPLES[name].source, workspace.notes
     data = (
         read(source, name, Options(), notes)
@@ -85,7 +82,7 @@ def load_example(statement: nodes.LoadExample, workspace: Workspace) -> Result:
         else from_frame(name, source(), notes)
     )
     notes.say(EXAMPLES[name].summary)
-    alias = clauses.text(statement.alias) or name
+    alias = request.alias or name
     return _loaded(replace(data, name=alias, origin=("example", name)), workspace)
 
 
@@ -122,7 +119,7 @@ def _loaded(data: Dataset, workspace: Workspace) -> Result:
 
 
 @command(
-    nodes.Use,
+    requests.Use,
     Help(
         "use",
         "Make a data set or a model the current one.",
@@ -131,22 +128,18 @@ def _loaded(data: Dataset, workspace: Workspace) -> Result:
         "fit tip ~ bill as simple\nfit tip ~ bill + meal\nuse simple\nsummary",
     ),
 )
-def use(statement: nodes.Use, workspace: Workspace) -> Result:
-    word = statement.target
-    if (item := workspace.named.get(word.text)) is None:
-        hint = phrasing.suggestion(word.text, workspace.named, "names")
-        hint = f"To read a file, write `load {word.text}`." if "." in word.text else hint
-        raise ScriptError(f"Nothing is called `{word.text}`.", hint, word.span)
+def use(request: requests.Use, workspace: Workspace) -> Result:
+    item = workspace.named[request.target.text]
     workspace.use(item)
     what = size_of(item) if isinstance(item, Dataset) else f"{item.name}: {item.formula}"
     return Result(view=lambda: [Paragraph(f"Using {what}.")])
 
 
 @command(
-    nodes.List,
+    requests.List,
     Help("list", "Show the data sets and the models.", "list", example="fit tip ~ bill\nlist"),
 )
-def list_(statement: nodes.List, workspace: Workspace) -> Result:
+def list_(request: requests.List, workspace: Workspace) -> Result:
     datasets, models = list(workspace.datasets.values()), list(workspace.models.values())
     rows = [model_row(model) | {"data": model.data.name} for model in models]
     tables = {

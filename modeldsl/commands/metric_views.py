@@ -7,31 +7,27 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from modeldsl.binding.statements import split_names
-from modeldsl.commands import clauses
+from modeldsl.binding import judging_requests as requests
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
-from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Table
 from modeldsl.families.family import BINOMIAL
 from modeldsl.models import scoring
 from modeldsl.models.metrics import METRICS, Scored
 from modeldsl.models.model import Model
-from modeldsl.syntax import nodes
 
 _HEADINGS = {name: metric.label for name, metric in METRICS.items()}
 
 
 def model_and_metrics(
-    statement: nodes.ScoresModel, workspace: Workspace
+    request: requests.ScoresModel, workspace: Workspace
 ) -> tuple[Model, list[str], float]:
     """With the threshold."""
-    word, asked = split_names(statement)
-    model = workspace.model(word, or_metric=True)
-    if statement.threshold and model.family is not BINOMIAL:
+    model, asked = workspace.model(request.model), request.metrics
+    if model.family is not BINOMIAL:
         message = f"`threshold` does not apply to a {model.family.kind} model."
-        raise ScriptError(message, "It is for yes-or-no outcomes.", statement.threshold.span)
-    return model, scoring.metrics_for(model, asked), clauses.real(statement.threshold, 0.5)
+        request.refuse("threshold", message, "It is for yes-or-no outcomes.")
+    return model, scoring.metrics_for(model, asked), request.threshold
 
 
 def metrics_view(rows: Mapping[str, pd.DataFrame], title: str) -> Table:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from modeldsl.binding import script_requests as requests
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core.errors import ScriptError, pointing_at
@@ -13,11 +14,10 @@ from modeldsl.io.writing import write_atomically
 from modeldsl.plots import of_data, of_pairs
 from modeldsl.plots.variables import Variable
 from modeldsl.syntax import expression_nodes as ex
-from modeldsl.syntax import nodes
 
 
 @command(
-    nodes.Plot,
+    requests.Plot,
     Help(
         "plot",
         "Draw the last result, or columns of the data.",
@@ -31,11 +31,11 @@ from modeldsl.syntax import nodes
         "fit tip ~ bill\nplot\nplot tip ~ bill color meal line",
     ),
 )
-def plot(statement: nodes.Plot, workspace: Workspace) -> Result:
-    figure = _figure(statement, workspace)
-    if statement.title:
-        figure = replace(figure, title=statement.title.text)
-    if not (to := statement.to):
+def plot(request: requests.Plot, workspace: Workspace) -> Result:
+    figure = _figure(request, workspace)
+    if request.title:
+        figure = replace(figure, title=request.title)
+    if not (to := request.to):
         return Result(view=lambda: [Picture(figure)])
     from modeldsl.render.images import image
 
@@ -46,8 +46,8 @@ def plot(statement: nodes.Plot, workspace: Workspace) -> Result:
     return Result(view=lambda: [Picture(figure, saved=True), Paragraph(f"Drew {to.text}.")])
 
 
-def _figure(statement: nodes.Plot, workspace: Workspace) -> Figure:
-    if not statement.pair and not statement.variables:
+def _figure(request: requests.Plot, workspace: Workspace) -> Figure:
+    if not request.pair and not request.variables:
         last = workspace.last
         if not last or not last.figure:
             raise ScriptError(
@@ -63,10 +63,9 @@ def _figure(statement: nodes.Plot, workspace: Workspace) -> Figure:
             ex.Name(node.text, span=node.span) if isinstance(node, ex.Word) else node, data, notes
         )
 
-    if statement.variables:
-        width = statement.binwidth.value if statement.binwidth else None
-        return of_data.distribution(list(map(variable, statement.variables)), width, notes)
-    models = [] if statement.line is None else list(map(workspace.model, statement.line or [None]))
-    y, x = map(variable, statement.pair)
-    color = variable(statement.color) if statement.color else None
-    return of_pairs.relation(data, y, x, color, list(map(variable, statement.facet)), models, notes)
+    if request.variables:
+        return of_data.distribution(list(map(variable, request.variables)), request.binwidth, notes)
+    models = list(map(workspace.model, request.lines))
+    y, x = map(variable, request.pair)
+    color = variable(request.color) if request.color else None
+    return of_pairs.relation(data, y, x, color, list(map(variable, request.facet)), models, notes)

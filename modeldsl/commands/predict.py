@@ -8,8 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from modeldsl.commands import clauses
-from modeldsl.commands.clauses import span_of
+from modeldsl.binding import judging_requests as requests
 from modeldsl.commands.metric_views import (
     confusion_table,
     confusion_view,
@@ -32,7 +31,6 @@ from modeldsl.models.metrics import Scored
 from modeldsl.models.model import Model
 from modeldsl.models.reference_grid import typed_rows
 from modeldsl.plots import of_judgements
-from modeldsl.syntax import nodes
 
 
 def _test_part(model: Model, workspace: Workspace) -> Dataset | None:
@@ -49,7 +47,7 @@ def _test_part(model: Model, workspace: Workspace) -> Dataset | None:
 
 
 @command(
-    nodes.Evaluate,
+    requests.Evaluate,
     Help(
         "evaluate",
         "Score a model's predictions.",
@@ -60,10 +58,10 @@ def _test_part(model: Model, workspace: Workspace) -> Dataset | None:
         "split test 25%\nfit tip ~ bill\nevaluate rmse, mae",
     ),
 )
-def evaluate(statement: nodes.Evaluate, workspace: Workspace) -> Result:
-    model, metrics, threshold = model_and_metrics(statement, workspace)
+def evaluate(request: requests.Evaluate, workspace: Workspace) -> Result:
+    model, metrics, threshold = model_and_metrics(request, workspace)
     notes, null = workspace.notes, summaries.null_model(model)
-    data = workspace.data_for(model, statement.on) if statement.on else _test_part(model, workspace)
+    data = workspace.data_for(model, request.on) if request.on else _test_part(model, workspace)
     if data is None:
         y, predictor, baseline = model.frame.y, model.fit.predictor, null.fit.predictor
         notes.say(
@@ -76,7 +74,7 @@ def evaluate(statement: nodes.Evaluate, workspace: Workspace) -> Result:
         rows = ~np.isnan(y)
         baseline = prediction.predict(null, data.take(rows), Notes()).predictor
         y, predictor = y[rows], predictor[rows]
-        if not statement.on:
+        if not request.on:
             notes.say(f"Scored on `{data.name}`, the part that the split held out.")
     scored = Scored(y, predictor, model.family, threshold)
     tables = {
@@ -103,7 +101,7 @@ def evaluate(statement: nodes.Evaluate, workspace: Workspace) -> Result:
 
 
 @command(
-    nodes.Predict,
+    requests.Predict,
     Help(
         "predict",
         "Predict for new rows, or at values that you type.",
@@ -114,25 +112,21 @@ def evaluate(statement: nodes.Evaluate, workspace: Workspace) -> Result:
         "fit tip ~ bill + meal\npredict at bill = (20, 40), meal = Dinner interval prediction",
     ),
 )
-def predict(statement: nodes.Predict, workspace: Workspace) -> Result:
-    model, notes = workspace.model(statement.model), workspace.notes
-    data = (
-        workspace.data_for(model, statement.on) if statement.on else typed_rows(model, statement.at)
-    )
+def predict(request: requests.Predict, workspace: Workspace) -> Result:
+    model, notes = workspace.model(request.model), workspace.notes
+    data = workspace.data_for(model, request.on) if request.on else typed_rows(model, request.at)
     try:
-        found = prediction.predict(model, data, notes, typed=not statement.on)
+        found = prediction.predict(model, data, notes, typed=not request.on)
     except MissingColumn as lack:
-        if statement.on:
+        if request.on:
             raise
         raise _value_needed(lack.name, model, data) from None
     prediction.warn_of_extrapolation(found, notes)
-    values, level = {"prediction": found.values}, clauses.real(statement.level, 0.95)
+    values, level = {"prediction": found.values}, request.level
     title = f"Predicted {model.response.target}"
-    if statement.interval or statement.level:
-        kind = clauses.text(statement.interval) or (
-            "prediction" if model.family.is_linear else "confidence"
-        )
-        with pointing_at(span_of(statement.interval)):
+    if request.interval or "level" in request.given:
+        kind = request.interval or ("prediction" if model.family.is_linear else "confidence")
+        with pointing_at(request.given.get("interval")):
             values["low"], values["high"] = found.interval(kind, level)
         title += f", with {phrasing.percent(level)} {kind} intervals"
         if kind == "prediction" and model.frame.weights is not None:
@@ -144,17 +138,17 @@ def predict(statement: nodes.Predict, workspace: Workspace) -> Result:
             f"`original` is transformed back: a median of {model.response.original_name}, not a "
             "mean."
         )
-    keep_rows(statement.alias, model, data, values, workspace)
-    table = row_table(data, values) if statement.on else to_frame(data, values)
+    keep_rows(request.alias, model, data, values, workspace)
+    table = row_table(data, values) if request.on else to_frame(data, values)
 
     def view() -> Iterator[Block]:
         used = {folded(name) for name in model.formula.columns}
         given = [name for name in table if name not in ("row", *values)]
-        given = [name for name in given if folded(name) in used][:4] if statement.on else given
+        given = [name for name in given if folded(name) in used][:4] if request.on else given
         yield Table(
-            table[(["row"] if statement.on else []) + given + list(values)],
+            table[(["row"] if request.on else []) + given + list(values)],
             title,
-            most=10 if statement.on else 60,
+            most=10 if request.on else 60,
             is_data=True,
         )
 

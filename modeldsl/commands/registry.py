@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from modeldsl.binding.request import Request
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core.results import Result
-from modeldsl.syntax.nodes import Statement
 
 Handler = TypeVar("Handler", bound=Callable[[Any, Workspace], Result])
 
@@ -30,13 +30,13 @@ class Help:
         )
 
 
-HANDLERS: dict[type[Statement], Callable[[Any, Workspace], Result]] = {}
+HANDLERS: dict[type[Request], Callable[[Any, Workspace], Result]] = {}
 STATEMENT_HELP: dict[str, Help] = {}
 
 
-def command(node: type[Statement], *helps: Help) -> Callable[[Handler], Handler]:
+def command(request: type[Request], *helps: Help) -> Callable[[Handler], Handler]:
     def register(handler: Handler) -> Handler:
-        HANDLERS[node] = handler
+        HANDLERS[request] = handler
         STATEMENT_HELP.update({each.topic: each for each in helps})
         return handler
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from modeldsl.commands import clauses
+from modeldsl.binding import data_requests as requests
 from modeldsl.commands.load import size_of, size_table
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
@@ -16,7 +16,6 @@ from modeldsl.data.dataset import Dataset, Part
 from modeldsl.data.sampling import held_out
 from modeldsl.data.steps import what_saw_every_row
 from modeldsl.syntax import expression_nodes as ex
-from modeldsl.syntax import nodes
 
 
 def _resized(workspace: Workspace, data: Dataset, change: str) -> Result:
@@ -34,7 +33,7 @@ def _where(condition: ex.Node, workspace: Workspace, fate: str) -> Mask:
 
 
 @command(
-    nodes.Filter,
+    requests.Filter,
     Help(
         "filter",
         "Keep the rows where a condition is true.",
@@ -43,17 +42,17 @@ def _where(condition: ex.Node, workspace: Workspace, fate: str) -> Mask:
         'filter bill < 60 and meal != "Lunch"',
     ),
 )
-def filter_(statement: nodes.Filter, workspace: Workspace) -> Result:
-    kept = _where(statement.value, workspace, "are left out")
+def filter_(request: requests.Filter, workspace: Workspace) -> Result:
+    kept = _where(request.value, workspace, "are left out")
     if not kept.any():
         hint = workspace.notes[0].text if workspace.notes else "`describe` shows the values."
-        raise ScriptError("No row meets this condition.", hint, statement.value.span)
+        raise ScriptError("No row meets this condition.", hint, request.value.span)
     change = f"Left out {phrasing.count((~kept).sum(), 'row')}."
     return _resized(workspace, workspace.data.select(kept), change)
 
 
 @command(
-    nodes.Drop,
+    requests.Drop,
     Help(
         "drop",
         "Remove columns, or the rows that have gaps.",
@@ -61,9 +60,9 @@ def filter_(statement: nodes.Filter, workspace: Workspace) -> Result:
         example="drop day, age\ndrop missing",
     ),
 )
-def drop(statement: nodes.Drop, workspace: Workspace) -> Result:
+def drop(request: requests.Drop, workspace: Workspace) -> Result:
     data = workspace.data
-    names = data.resolve_all(statement.columns)
+    names = data.resolve_all(request.columns)
     columns = {name: column for name, column in data.columns.items() if name not in names}
     if not columns:
         raise ScriptError("That would drop every column.", "Keep at least one.")
@@ -72,10 +71,10 @@ def drop(statement: nodes.Drop, workspace: Workspace) -> Result:
     )
 
 
-@command(nodes.DropMissing)
-def drop_missing(statement: nodes.DropMissing, workspace: Workspace) -> Result:
+@command(requests.DropMissing)
+def drop_missing(request: requests.DropMissing, workspace: Workspace) -> Result:
     data = workspace.data
-    names = data.resolve_all(statement.columns)
+    names = data.resolve_all(request.columns)
     if not (kept := data.complete(names)).any():
         worst = max(names, key=lambda name: data.columns[name].missing.sum())
         hint = f"`{worst}` has the most. Name the columns that matter after `drop missing`."
@@ -84,7 +83,7 @@ def drop_missing(statement: nodes.DropMissing, workspace: Workspace) -> Result:
 
 
 @command(
-    nodes.Split,
+    requests.Split,
     Help(
         "split",
         "Set rows aside to test models on.",
@@ -95,30 +94,26 @@ def drop_missing(statement: nodes.DropMissing, workspace: Workspace) -> Result:
         "split test 20% seed 7\nfit tip ~ bill\nevaluate",
     ),
 )
-def split(statement: nodes.Split, workspace: Workspace) -> Result:
+def split(request: requests.Split, workspace: Workspace) -> Result:
     data = workspace.data
-    if data.part and not statement.parts:
+    if data.part and not request.parts:
         raise ScriptError(
             f"`{data.name}` is already a part of a split.",
             "To split it again, name the new parts: add `as fitting, validation`. To start over, "
             "`use` the whole data.",
         )
-    names = [word.text for word in statement.parts] or ["train", "test"]
-    if names[0] == names[1]:
-        raise ScriptError("The two parts need different names.", "Write `as train, test`.")
-    if statement.where:
-        held = _where(statement.where, workspace, f"stay in {names[0]}")
+    names = request.part_names
+    if request.where:
+        held = _where(request.where, workspace, f"stay in {names[0]}")
         if held.all() or not held.any():
             message = (
                 f"{'Every' if held.any() else 'No'} row meets this condition, so one part would "
                 "be empty."
             )
-            raise ScriptError(message, "`describe` shows the values.", statement.where.span)
+            raise ScriptError(message, "`describe` shows the values.", request.where.span)
     else:
-        strata = data.columns[data.resolve(statement.stratify)] if statement.stratify else None
-        held = held_out(
-            len(data), clauses.real(statement.share, 0), clauses.whole(statement.seed, 1), strata
-        )
+        strata = data.columns[data.resolve(request.stratify)] if request.stratify else None
+        held = held_out(len(data), request.share, request.seed, strata)
     token = object()
     test = replace(data.select(held), name=names[1], part=Part(token, None))
     train = replace(data.select(~held), name=names[0], part=Part(token, test))

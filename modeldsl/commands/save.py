@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from modeldsl.commands.clauses import span_of
+from modeldsl.binding import script_requests as requests
+from modeldsl.binding.request import Request
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Done, Workspace
 from modeldsl.core import phrasing
@@ -20,13 +21,12 @@ from modeldsl.data.frames import to_frame
 from modeldsl.io.loading import locate
 from modeldsl.io.writing import check_free, write_atomically
 from modeldsl.render.table_files import table_bytes
-from modeldsl.syntax import nodes
 from modeldsl.syntax.expression_nodes import Word
 from modeldsl.syntax.printing import written_text
 
 
 @command(
-    nodes.Save,
+    requests.Save,
     Help(
         "save",
         "Write a table, the data or the script so far to a file.",
@@ -39,27 +39,27 @@ from modeldsl.syntax.printing import written_text
         "fit tip ~ bill\nsave coefficients to coefficients.csv replace",
     ),
 )
-def save(statement: nodes.Save, workspace: Workspace) -> Result:
-    path, word = workspace.path(statement.to), statement.table
-    if word and word.means("script"):
+def save(request: requests.Save, workspace: Workspace) -> Result:
+    path, word = workspace.path(request.to), request.table
+    if request.is_of_script:
         lines = [
-            _rewritten(done, path.parent) for done in workspace.history if _belongs(done.statement)
+            _rewritten(done, path.parent) for done in workspace.history if _belongs(done.request)
         ]
         table, what = None, phrasing.count(len(lines), "statement")
     else:
         name, table = _table(word, workspace)
         what = f"{name} ({phrasing.count(len(table), 'row')})"
-    with pointing_at(statement.to.span):
-        check_free(path, statement.replace)
+    with pointing_at(request.to.span):
+        check_free(path, request.replace)
         content = (
             "".join(f"{line}\n" for line in lines).encode()
             if table is None
             else table_bytes(table, path.suffix.lower())
         )
-        write_atomically(path, content, statement.replace)
+        write_atomically(path, content, request.replace)
     if table is not None and path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".json"):
         _note_lost_types(table, workspace.notes)
-    return Result(view=lambda: [Paragraph(f"Saved {what} to {statement.to.text}.")])
+    return Result(view=lambda: [Paragraph(f"Saved {what} to {request.to.text}.")])
 
 
 def _note_lost_types(table: pd.DataFrame, notes: Notes) -> None:
@@ -98,20 +98,18 @@ def _table(word: Word | None, workspace: Workspace) -> tuple[str, pd.DataFrame]:
             f"The last result, from `{last.statement}`, has no table "
             f"{f'`{name}`' if name else 'to save'}."
         )
-        raise ScriptError(message, hint, span_of(word))
+        raise ScriptError(message, hint, word.span if word else None)
     return name, last.tables[name]
 
 
-def _belongs(statement: nodes.Statement) -> bool:
-    saves_script = (
-        isinstance(statement, nodes.Save) and statement.table and statement.table.means("script")
-    )
-    return not saves_script and not isinstance(statement, nodes.Quit)
+def _belongs(request: Request) -> bool:
+    saves_script = isinstance(request, requests.Save) and request.is_of_script
+    return not saves_script and not isinstance(request, requests.Quit)
 
 
 def _rewritten(done: Done, folder: Path) -> str:
     """A statement as it was typed, with its paths made relative to where the script now lives."""
-    span, text = done.statement.span, done.statement.span.text
+    span, text = done.span, done.span.text
     for word in done.paths if folder.resolve() != done.folder.resolve() else ():
         if word.span and not re.match(r"https?://|~|/|[A-Za-z]:", word.text):
             moved = Path(
@@ -123,7 +121,7 @@ def _rewritten(done: Done, folder: Path) -> str:
 
 
 @command(
-    nodes.Quit, Help("quit", "Leave the prompt, or end a script early.", "quit", example="quit")
+    requests.Quit, Help("quit", "Leave the prompt, or end a script early.", "quit", example="quit")
 )
-def quit_(statement: nodes.Quit, workspace: Workspace) -> Result:
+def quit_(request: requests.Quit, workspace: Workspace) -> Result:
     return Result()

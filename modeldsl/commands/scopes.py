@@ -7,35 +7,32 @@ from typing import Any
 
 import numpy as np
 
-from modeldsl.binding.searches import check_criterion_applies, criterion_of
-from modeldsl.commands import clauses
-from modeldsl.commands.clauses import span_of
+from modeldsl.binding import model_requests as requests
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
+from modeldsl.data.dataset import Dataset
 from modeldsl.data.names import find_column
 from modeldsl.families.family import FAMILIES
 from modeldsl.formula.expansion import Algebra, expand
 from modeldsl.formula.terms import Formula
-from modeldsl.models.model import Model
 from modeldsl.models.model_frame import ModelFrame
 from modeldsl.search.criteria import CRITERIA
 from modeldsl.search.folds import Folding
 from modeldsl.syntax import expression_nodes as ex
-from modeldsl.syntax import nodes
 
 
 def frame_of(
-    statement: nodes.MakesModel, workspace: Workspace, folding: Folding | None = None
+    request: requests.MakesModel, workspace: Workspace, folding: Folding | None = None
 ) -> ModelFrame:
-    data, written = workspace.data, statement.formula
+    data, written = workspace.data, request.formula
     response = written.response
-    family = FAMILIES[statement.family.text] if statement.family else None
-    weights = data.resolve(statement.weights) if statement.weights else None
+    family = FAMILIES[request.family] if request.family else None
+    weights = data.resolve(request.weights) if request.weights else None
     right, formulas = written.terms, _named_formulas(written.terms, workspace)
     base = next((workspace.models[name] for name in formulas), None)
     if response is None:
-        base = _base_model(right, workspace)
+        base = workspace.models[request.base]
         response, formulas[base.name] = base.formula.response, base.formula
     if base:
         if not weights and base.frame.weights_column:
@@ -58,33 +55,24 @@ def _named_formulas(terms: ex.Node, workspace: Workspace) -> dict[str, Formula]:
     return {name: models[name].formula for name in named if not find_column(name, columns)}
 
 
-def _base_model(right: ex.Node, workspace: Workspace) -> Model:
-    """The model whose name stands in place of a response."""
-    first = next((node for node in ex.walk(right) if isinstance(node, ex.Name)), None)
-    if first and first.text in workspace.models:
-        return workspace.models[first.text]
-    hint = "Write `y ~ a + b`, or `y ~ .` for every column."
-    if first and first.text not in workspace.data.columns:
-        hint = phrasing.did_you_mean(first.text, workspace.models) or hint
-    message = "A formula needs a response and a `~`, or must start with a model's name."
-    raise ScriptError(message, hint, right.span)
+def folding_of(request: requests.TakesFolds, data: Dataset) -> Folding:
+    if not isinstance(folds := request.folds, ex.Word):
+        return Folding(folds, request.seed)
+    return Folding("loo") if folds.means("loo") else Folding("column", column=data.resolve(folds))
 
 
-def scope_of(statement: nodes.Searches, workspace: Workspace) -> tuple[ModelFrame, dict[str, Any]]:
+def scope_of(request: requests.Searches, workspace: Workspace) -> tuple[ModelFrame, dict[str, Any]]:
     """The scope, and the settings that every search has."""
-    by = criterion_of(statement)
-    folding = (
-        clauses.folding(statement.folds, statement.seed, workspace.data) if by == "cv" else None
-    )
-    frame = frame_of(statement, workspace, folding)
+    by = request.criterion
+    folding = folding_of(request, workspace.data) if by == "cv" else None
+    frame = frame_of(request, workspace, folding)
     scope = replace(frame, for_search=True)
-    if not scope.response.family.is_linear:
-        check_criterion_applies(statement, scope.response.family.kind)
-    keep, most = places_of(statement.keep, scope, workspace), clauses.whole(statement.max, None)
+    request.check_criterion(scope.response.family)
+    keep, most = places_of(request.keep, scope, workspace), request.max
     if most is not None and most < len(keep):
         message = f"`max {most}` leaves no room for the {phrasing.count(len(keep), 'kept term')}."
-        raise ScriptError(message, "`max` counts kept terms too.", span_of(statement.max))
-    is_backward = isinstance(statement, nodes.Step) and statement.direction.text == "backward"
+        raise ScriptError(message, "`max` counts kept terms too.", request.given.get("max"))
+    is_backward = isinstance(request, requests.Step) and request.direction == "backward"
     needs_all = is_backward or CRITERIA[by].needs_full_fit
     if scope.design.width >= len(scope) and (needs_all or most is None):
         raise ScriptError(
@@ -98,7 +86,7 @@ def scope_of(statement: nodes.Searches, workspace: Workspace) -> tuple[ModelFram
         "by": by,
         "keep": keep,
         "most": most,
-        "each_size": statement.each_size,
+        "each_size": request.each_size,
         "folding": folding,
     }
 

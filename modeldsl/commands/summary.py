@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from modeldsl.commands import clauses
+from modeldsl.binding import judging_requests as requests
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
@@ -23,8 +23,7 @@ from modeldsl.explain.fit_warnings import remark_on
 from modeldsl.models import diagnostics, summaries
 from modeldsl.models.model import Model
 from modeldsl.plots import of_models
-from modeldsl.syntax import nodes
-from modeldsl.syntax.expression_nodes import Word, names_in
+from modeldsl.syntax.expression_nodes import names_in
 from modeldsl.views.model_views import model_view
 
 # For each test: its name, what it says when p is below 0.05, and what it says otherwise.
@@ -55,7 +54,7 @@ _FINDINGS = {
 
 
 @command(
-    nodes.Summary,
+    requests.Summary,
     Help(
         "summary",
         "Show a model's coefficients and fit again.",
@@ -65,13 +64,13 @@ _FINDINGS = {
         "fit tip ~ bill\nsummary level 90% robust",
     ),
 )
-def summary(statement: nodes.Summary, workspace: Workspace) -> Result:
-    model, level = workspace.model(statement.model), clauses.real(statement.level, 0.95)
-    if statement.robust:
+def summary(request: requests.Summary, workspace: Workspace) -> Result:
+    model, level = workspace.model(request.model), request.level
+    if request.robust:
         summaries.require_inference(model, "`robust`")
         workspace.notes.say("The coefficients' errors, tests and intervals are robust (HC3).")
     remark_on(model, workspace.notes)
-    table = summaries.coefficients(model, level, statement.robust)
+    table = summaries.coefficients(model, level, request.robust)
     tables = {"coefficients": table, "model": pd.DataFrame([summaries.model_row(model)])}
     return Result(
         tables,
@@ -81,7 +80,7 @@ def summary(statement: nodes.Summary, workspace: Workspace) -> Result:
 
 
 @command(
-    nodes.Explain,
+    requests.Explain,
     Help(
         "explain",
         "Say in sentences what a model means.",
@@ -89,8 +88,8 @@ def summary(statement: nodes.Summary, workspace: Workspace) -> Result:
         example="fit log(tip) ~ log(bill) + meal\nexplain",
     ),
 )
-def explain(statement: nodes.Explain, workspace: Workspace) -> Result:
-    model = workspace.model(statement.model)
+def explain(request: requests.Explain, workspace: Workspace) -> Result:
+    model = workspace.model(request.model)
     sentences = explanation.explain(model)
     return Result(
         {"sentences": pd.DataFrame(sentences, columns=["topic", "text"])},
@@ -100,7 +99,7 @@ def explain(statement: nodes.Explain, workspace: Workspace) -> Result:
 
 
 def keep_rows(
-    name: Word | None,
+    name: str | None,
     model: Model,
     data: Dataset,
     values: Mapping[str, Floats],
@@ -117,14 +116,12 @@ def keep_rows(
         workspace.notes.say(
             f"The data has such columns already, so the new ones are {phrasing.listing(renamed)}."
         )
-    workspace.keep(
-        replace(data.with_columns(added, names_in(model.formula.response)), name=name.text)
-    )
-    workspace.notes.say(f"Kept as a data set: `use {name.text}` makes it current.")
+    workspace.keep(replace(data.with_columns(added, names_in(model.formula.response)), name=name))
+    workspace.notes.say(f"Kept as a data set: `use {name}` makes it current.")
 
 
 @command(
-    nodes.Residuals,
+    requests.Residuals,
     Help(
         "residuals",
         "List each row's fitted value, residual and influence.",
@@ -133,14 +130,14 @@ def keep_rows(
         "fit tip ~ bill\nresiduals as left\nuse left\nfilter abs(std_residual) > 2",
     ),
 )
-def residuals(statement: nodes.Residuals, workspace: Workspace) -> Result:
-    model = workspace.model(statement.model)
+def residuals(request: requests.Residuals, workspace: Workspace) -> Result:
+    model = workspace.model(request.model)
     data, values = model.data.take(model.frame.used), diagnostics.per_row(model)
     if not model.family.is_linear:
         workspace.notes.say(
             "These are deviance residuals. Fitted values are on the response's scale."
         )
-    keep_rows(statement.alias, model, data, values, workspace)
+    keep_rows(request.alias, model, data, values, workspace)
     table = row_table(data, values)
     shown = ["row", "observed", "fitted", "residual", "std_residual", "leverage", "cooks"]
     return Result(
@@ -151,7 +148,7 @@ def residuals(statement: nodes.Residuals, workspace: Workspace) -> Result:
 
 
 @command(
-    nodes.Diagnose,
+    requests.Diagnose,
     Help(
         "diagnose",
         "Check a model's assumptions.",
@@ -161,8 +158,8 @@ def residuals(statement: nodes.Residuals, workspace: Workspace) -> Result:
         "fit tip ~ bill + party\ndiagnose",
     ),
 )
-def diagnose(statement: nodes.Diagnose, workspace: Workspace) -> Result:
-    model = workspace.model(statement.model)
+def diagnose(request: requests.Diagnose, workspace: Workspace) -> Result:
+    model = workspace.model(request.model)
     summaries.require_inference(model, "`diagnose`")
     if model.fit.is_perfect or not model.fit.df_residual:
         message = f"{model.name} fits perfectly, so it has no residuals to check."

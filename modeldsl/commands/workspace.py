@@ -6,24 +6,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from modeldsl.binding.scripts import NO_DATA, NO_MODEL, unknown_model
-from modeldsl.core import phrasing
-from modeldsl.core.errors import ScriptError, pointing_at
+from modeldsl.binding.names import NO_DATA, Kind, Names
+from modeldsl.binding.request import Request
+from modeldsl.core.errors import ScriptError, Span, pointing_at
 from modeldsl.core.results import Notes, Result
 from modeldsl.data.dataset import Dataset
-from modeldsl.data.names import find_column
 from modeldsl.io.grid import Options
-from modeldsl.io.loading import load, locate
+from modeldsl.io.loading import files_of, load, locate
 from modeldsl.models.model import Model
 from modeldsl.syntax.expression_nodes import Word
-from modeldsl.syntax.nodes import Statement
-from modeldsl.syntax.printing import written_name
 
 
 class Done(NamedTuple):
     """A statement that succeeded, and the paths in it."""
 
-    statement: Statement
+    request: Request
+    span: Span
     folder: Path
     paths: list[Word]
 
@@ -37,6 +35,10 @@ class Workspace:
     last: Result | None = None  # the last result with tables
     history: list[Done] = field(default_factory=list)
     strict: bool = False
+    parameters: dict[str, Word] = field(default_factory=dict)
+    overrides: dict[str, str] = field(default_factory=dict)  # of the parameters' defaults
+    # Every file that was loaded or run. It is shared with the drafts, so a failed load counts too.
+    inputs: set[Path] = field(default_factory=set)
     # Of the statement that is running:
     notes: Notes = field(default_factory=Notes)
     paths: list[Word] = field(default_factory=list)
@@ -63,21 +65,25 @@ class Workspace:
             raise ScriptError(*NO_DATA)
         return self.current_data
 
-    def model(self, word: Word | None = None, or_metric: bool = False) -> Model:
-        columns = self.current_data.columns if self.current_data else ()
-        if word and find_column(word.text, columns) and word.text not in self.named:
-            hint = f"`describe {written_name(word.text)}` summarises it."
-            raise ScriptError(f"`{word.text}` is a column, not a model.", hint, word.span)
-        if self.current_model is None:
-            raise ScriptError(*NO_MODEL)
-        if word is None:
-            return self.current_model
-        if word.text in self.datasets:
-            hint = f"Data comes after `on`, or is made current by `use {word.text}`."
-            raise ScriptError(f"`{word.text}` is a data set, not a model.", hint, word.span)
-        if word.text not in self.models:
-            raise unknown_model(word, list(self.models), or_metric)
-        return self.models[word.text]
+    @property
+    def names(self) -> Names:
+        def kind(item: Dataset | Model) -> Kind:
+            return "data set" if isinstance(item, Dataset) else "model"
+
+        return Names(
+            {name: kind(item) for name, item in self.named.items()},
+            {kind(item) for item in (self.current_data, self.current_model) if item is not None},
+            dict(self.parameters),
+            self.overrides,
+            self.current_data.columns if self.current_data else (),
+            self.folder,
+        )
+
+    def model(self, word: Word | None = None) -> Model:
+        self.names.need_model(word)
+        model = self.models[word.text] if word else self.current_model
+        assert model
+        return model
 
     def keep(self, item: Dataset | Model) -> None:
         """File it under its name."""
@@ -114,16 +120,11 @@ class Workspace:
     def load(self, word: Word, options: Options) -> Dataset:
         self.paths.append(word)
         with pointing_at(word.span):
+            self.inputs.update(path.resolve() for path in files_of(word.text, self.folder))
             return load(word.text, self.folder, options, self.notes)
 
     def data_for(self, model: Model, word: Word) -> Dataset:
         """What `on` names: a data set, or a file, which is read as the model's own was."""
         if word.text in self.datasets:
             return self.datasets[word.text]
-        if not set(word.text) & set("./\\*") and not locate(word.text, self.folder).exists():
-            hint = phrasing.suggestion(word.text, self.datasets, "data sets")
-            hint = "`split test 20%` makes one." if word.text == "test" else hint
-            raise ScriptError(
-                f"There is no data set or file called `{word.text}`.", hint, word.span
-            )
         return replace(self.load(word, Options(**model.data.conventions)), name=word.text)

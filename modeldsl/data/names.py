@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError, Span
@@ -39,6 +40,12 @@ def typeable(name: str) -> str:
     """A spelling that finds the column, without backticks where `_` for a space will do."""
     joined = re.sub(r"[ -]", "_", name)
     return joined if written_name(joined) == joined else written_name(name)
+
+
+def name_after_file(path: str) -> str:
+    file = re.split(r"[/\\]", path.partition("?")[0].rstrip("/"))[-1]
+    stem = PurePosixPath(re.sub(r"(?i)\.(gz|gzip|bz2|xz|zip)$", "", file) or "data").stem
+    return re.sub(r"[\s*.()-]+", "_", stem).strip("_") or "data"
 
 
 def unused_name(name: str, taken: Collection[str]) -> str:

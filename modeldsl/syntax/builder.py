@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 from lark import Token, Tree, v_args
 from lark.tree import Meta
@@ -13,20 +13,12 @@ from lark.visitors import Transformer_NonRecursive
 from modeldsl.core.errors import ScriptError, Span
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax import nodes
-from modeldsl.syntax.grammar import keywords
+from modeldsl.syntax.grammar import NAME_ROLES, keywords
 
 # Slides and word processors swap these in.
 _PLAIN_OPERATORS = str.maketrans(
     {"−": "-", "–": "-", "×": "*", "∗": "*", "ˆ": "^", "≠": "!=", "≤": "<=", "≥": ">="}
 )
-
-
-class _Part(NamedTuple):
-    """What one rule gave for a statement's field."""
-
-    field: str
-    values: list[Any]
-    span: Span
 
 
 @v_args(meta=True)
@@ -35,28 +27,14 @@ class Builder(Transformer_NonRecursive[Token, Any]):
         super().__init__(visit_tokens=False)
         self._source = source
 
-    def __default__(self, data: str, children: list[Any], meta: Meta) -> Any:
-        node_type = getattr(nodes, data.title().replace("_", ""), None)
-        if isinstance(node_type, type) and issubclass(node_type, nodes.Statement):
-            return self._statement(node_type, children, self._span(meta))
-        values = [self._leaf(child) for child in children if not _is_type(child, "TILDE")]
-        return _Part(str(data), values, self._span(meta))
+    def __default__(self, data: str, children: list[Any], meta: Meta) -> nodes.Clause:
+        values = (self._leaf(child) for child in children if not _is_type(child, "TILDE"))
+        return nodes.Clause(str(data), tuple(values), self._span(meta))
 
-    def _statement(
-        self, node_type: type[nodes.Statement], parts: list[_Part], span: Span
-    ) -> nodes.Statement:
-        types = {field.name: str(field.type) for field in dataclasses.fields(node_type)}
-        given: dict[str, Any] = {}
-        for field, values, place in parts:
-            if field in given and field != "names":
-                clause = place.text.split()[0]
-                raise ScriptError(f"`{clause}` is given twice.", "Keep one of them.", place)
-            if types[field].startswith("tuple"):
-                given[field] = (*given.get(field, ()), *values)
-            else:
-                given[field] = values[-1] if values else True
+    def statement(self, tree: Tree[Token]) -> nodes.Statement:
+        rule, clauses, span = self.transform(tree)
         keyword = "".join(itertools.takewhile(str.isalpha, span.text)).lower()
-        return node_type(keyword=keyword, span=span, **given)
+        return nodes.Statement(rule, keyword, clauses, span)
 
     def _span(self, place: Meta | Token) -> Span:
         return Span(self._source, place.start_pos or 0, place.end_pos or 0, place.line or 1)
@@ -65,25 +43,26 @@ class Builder(Transformer_NonRecursive[Token, Any]):
         if not isinstance(child, Token):
             return child
         span = self._span(child)
+        if child.startswith("$") and child.type in ("NUMBER", *NAME_ROLES):
+            return ex.Parameter(
+                child[1:], "number" if child.type == "NUMBER" else "name", span=span
+            )
         if child.type == "NUMBER":
-            value = float(child.rstrip("%"))
-            if value == float("inf"):
+            if number_in(child) == float("inf"):
                 raise ScriptError("This number is too large.", "Numbers go up to 1e308.", span)
-            return ex.Number(value / 100 if child.endswith("%") else value, span=span)
+            return ex.Number(number_in(child), span=span)
         if child.type == "STRING":
             return ex.Word(child[1:-1], quoted=True, span=span)
         if len(child) > 2 and child[0] == child[-1] == "`":
             return ex.Word(child[1:-1].replace("``", "`"), quoted=True, span=span)
         return ex.Word(keywords().get(child.type, child.strip()), span=span)
 
-    def formula(self, meta: Meta, children: list[Any]) -> _Part:
+    def formula(self, meta: Meta, children: list[Any]) -> nodes.Clause:
         span = self._span(meta)
-        response = children[0] if len(children) > 1 else None
-        return _Part("formula", [nodes.Formula(response, children[-1], span=span)], span)
+        return nodes.Clause("formula", (nodes.Formula(tuple(children[::2]), span=span),), span)
 
     def setting(self, meta: Meta, children: list[Token]) -> nodes.Setting:
-        column, *values = map(self._leaf, children)
-        return nodes.Setting(column, tuple(values), span=self._span(meta))
+        return nodes.Setting(tuple(map(self._leaf, children)), span=self._span(meta))
 
     def name(self, meta: Meta, children: list[Token]) -> ex.Node:
         word = self._leaf(children[0])
@@ -92,7 +71,8 @@ class Builder(Transformer_NonRecursive[Token, Any]):
         return ex.Name(word.text, word.quoted, span=word.span)
 
     def literal(self, meta: Meta, children: list[Token]) -> ex.Node:
-        return self._leaf(children[0])
+        leaf = self._leaf(children[0])
+        return replace(leaf, role="operand") if isinstance(leaf, ex.Parameter) else leaf
 
     def text(self, meta: Meta, children: list[Token]) -> ex.Node:
         return ex.Text(children[0][1:-1], span=self._span(meta))
@@ -122,6 +102,14 @@ class Builder(Transformer_NonRecursive[Token, Any]):
 
     def is_missing(self, meta: Meta, children: list[Any]) -> ex.Node:
         return ex.IsMissing((children[0],), len(children) > 1, span=self._span(meta))
+
+
+def number_in(text: str) -> float:
+    """12.3% is the very number that 0.123 is, which 12.3 / 100 is not."""
+    if not text.endswith("%"):
+        return float(text)
+    digits, _, exponent = text[:-1].lower().partition("e")
+    return float(f"{digits}e{int(exponent[:9] or 0) - 2}")
 
 
 def _is_type(child: Token | Tree[Token], terminal: str) -> bool:

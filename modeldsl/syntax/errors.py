@@ -21,6 +21,7 @@ _ROLES = {
     "TABLE": "a table's name",
     "PATH": "a file's path",
     "DATA": "a data set or a file's path",
+    "DEFAULT": "a value",
     "MARK": "a character in quotes",
     "EXAMPLE": "an example's name",
     "VALUE": "a value",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from modeldsl.core.errors import Span
 
@@ -42,6 +43,14 @@ class Text(Node):
 @dataclass(frozen=True)
 class Boolean(Node):
     value: bool
+
+
+@dataclass(frozen=True)
+class Parameter(Node):
+    """`$name`, until the binder puts its value in."""
+
+    name: str
+    role: Literal["operand", "number", "name"]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 
 import platformdirs
@@ -13,9 +13,20 @@ from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from modeldsl import __version__
 from modeldsl.core.errors import ScriptError, Span
+from modeldsl.syntax.expression_nodes import Word
+from modeldsl.syntax.nodes import Contested
 from modeldsl.syntax.vocabulary import grammar_text
 
 MAX_NESTING = 100
+NAME_ROLES = (
+    *("COLUMN", "MODEL", "MODEL_OR_METRIC", "DATA_OR_MODEL", "NEW_NAME", "CRITERION", "TABLE"),
+)
+# These are keywords wherever they fit, so no model may take the name of one.
+CLAUSES_AFTER_A_MODEL = {
+    *("on", "at", "as", "folds", "seed", "level", "robust", "interval", "threshold", "type"),
+    *("resamples", "color", "facet", "title", "to"),
+}
+_NEVER_CONTESTED = {*CLAUSES_AFTER_A_MODEL, "missing", "not", "with"}
 _BOUNDARY = r"(?![\w.])"
 _CONTINUING = {
     *("SIGN", "TIMES", "COLON", "CARET", "TILDE", "COMPARATOR", "EQUALS", "COMMA"),
@@ -79,7 +90,10 @@ def too_deep(span: Span | None) -> ScriptError:
 class Reader:
     """One pass over a script, which remembers where it stands when it stops."""
 
-    def __init__(self, text: str, source: str | None = None) -> None:
+    def __init__(self, text: str, source: str | None = None, names: Collection[int] = ()) -> None:
+        """`names` are the positions of keywords that are to be read as names."""
+        self._names = names
+        self.contested: list[Contested] = []
         self.source = source or text
         self.parser: InteractiveParser = grammar().parse_interactive(text)
         self.statement: list[Token] = []  # the tokens of the statement being read
@@ -98,6 +112,11 @@ class Reader:
                 self._feed(token)
 
     def _feed(self, token: Token) -> None:
+        if token.type in keywords() and token.lower() not in _NEVER_CONTESTED:
+            choices = self.parser.choices()
+            if role := next((role for role in NAME_ROLES if role in choices), None):
+                self.contested.append(Contested(Word(str(token), span=self.span(token)), role))
+                token = token.update(role) if token.start_pos in self._names else token
         self.parser.feed_token(token)
         self._accepted_from = self.parser.parser_state.state_stack.copy()
         if token.type == "_END":

@@ -1,10 +1,17 @@
-"""Scripts to statements."""
+"""Scripts to statements.
+
+A keyword never takes over a name that a script has defined or a column that its data has. In
+`plot y ~ x line smooth`, the last word could be a clause or a model, and only the binder knows
+which. So the parser takes the keyword if the statement parses that way, and lists it as contested.
+The binder can then ask for the statement again with that word as a name.
+"""
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 
 from lark import Token, Tree, UnexpectedInput
 from lark.exceptions import VisitError
@@ -13,7 +20,7 @@ from modeldsl.core.errors import ScriptError, Span
 from modeldsl.syntax.builder import Builder
 from modeldsl.syntax.errors import syntax_error
 from modeldsl.syntax.grammar import MAX_NESTING, Reader, keywords, too_deep
-from modeldsl.syntax.nodes import Statement
+from modeldsl.syntax.nodes import Contested, Statement
 
 MAX_SCRIPT_BYTES = 1_000_000
 _MOST_ERRORS = 50
@@ -39,18 +46,55 @@ def normalized(text: str) -> str:
     return unicodedata.normalize("NFC", re.sub(r"[\ufeff\u202a-\u202e\u200e\u200f]", "", text))
 
 
-def _parse(source: str, skip: int = 0) -> list[Statement]:
+def with_names(statement: Statement, words: Iterable[Contested]) -> Statement | None:
+    """The statement with those keywords as names, if it parses so."""
+    span = statement.span
+    try:
+        return _parse(span.source, span.start, span.end, {_start(word) for word in words})[0]
+    except ScriptError:
+        return None
+
+
+def _start(contested: Contested) -> int:
+    assert contested.word.span
+    return contested.word.span.start
+
+
+def _parse(
+    source: str, start: int = 0, end: int | None = None, names: Collection[int] = ()
+) -> list[Statement]:
     # Blanking what is skipped keeps every later position as it is in the source.
-    reader = Reader(re.sub(r"[^\n]", " ", source[:skip]) + source[skip:], source)
+    text = re.sub(r"[^\n]", " ", source[:start]) + source[start:end]
+    faults: dict[int, ScriptError] = {}  # by where their statements start
+    while True:
+        reader = Reader(text, source, names)
+        try:
+            reader.read()
+            tree = reader.parser.feed_eof()
+            break
+        except UnexpectedInput as problem:
+            began = (reader.statement[0].start_pos or 0) if reader.statement else len(source)
+            fault = faults.setdefault(began, syntax_error(reader, problem))
+            untried = [p for p in map(_start, reader.contested) if p > began and p not in names]
+            if not untried:
+                raise fault from None
+            names = {*names, untried[-1]}
     try:
-        reader.read()
-        tree = reader.parser.feed_eof()
-    except UnexpectedInput as problem:
-        raise syntax_error(reader, problem) from None
-    try:
-        return [_build(statement, source) for statement in tree.children]
+        statements = [_build(statement, source) for statement in tree.children]
     except VisitError as problem:
         raise problem.orig_exc from None
+    return [
+        replace(
+            statement,
+            contested=tuple(
+                word
+                for word in reader.contested
+                if statement.span.start < _start(word) < statement.span.end
+            ),
+            fault=faults.get(statement.span.start),
+        )
+        for statement in statements
+    ]
 
 
 def _build(statement: Tree[Token], source: str) -> Statement:
@@ -62,7 +106,7 @@ def _build(statement: Tree[Token], source: str) -> Statement:
         if depth > MAX_NESTING:
             raise too_deep(Span.of(source, tree.meta.start_pos, tree.meta.end_pos))
         pending += [(child, depth) for child in tree.children if isinstance(child, Tree)]
-    return Builder(source).transform(statement)
+    return Builder(source).statement(statement)
 
 
 def parse_leniently(text: str) -> list[Statement | ScriptError]:
@@ -86,7 +130,7 @@ def _longest_prefix(source: str, start: int, fault: int) -> list[Statement]:
     ends = [start + found.start() for found in re.finditer("[;\n]", source[start:fault])]
     for end in reversed(ends[-_MOST_ERRORS:]):
         try:
-            return _parse(source[:end], start)
+            return _parse(source, start, end)
         except ScriptError:
             continue
     return []

@@ -27,6 +27,8 @@ def written(node: ex.Node) -> str:
     match node:
         case ex.Word(text):
             return written_name(text)
+        case ex.Parameter(name):
+            return f"${name}"
         case ex.Number(value):
             return phrasing.exact(value)
         case ex.Text(text):

@@ -1,0 +1,138 @@
+"""The statements that read, apply and judge models."""
+
+from __future__ import annotations
+
+from typing import Annotated, ClassVar
+
+from modeldsl.binding.model_requests import TakesFolds
+from modeldsl.binding.names import Names
+from modeldsl.binding.request import (
+    Flag,
+    MaybeWord,
+    Request,
+    Seed,
+    Share,
+    Text,
+    Words,
+    known,
+    share,
+    whole,
+)
+from modeldsl.core.errors import ScriptError
+from modeldsl.models.metrics import METRICS
+from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax.nodes import Setting
+
+MAX_RESAMPLES = 100_000
+
+
+class ReadsModel(Request):
+    needs_data: ClassVar[bool] = False
+
+    model: MaybeWord = None
+
+    def check(self, names: Names) -> None:
+        names.need_model(self.model)
+
+
+class KeepsRows(Request):
+    """With `as`, its result becomes a data set."""
+
+    alias: Text = None
+
+    def declare(self, names: Names) -> None:
+        if self.alias:
+            names.define(self.alias, "data set", is_current=False)
+
+
+class Summary(ReadsModel, rule="summary"):
+    level: Share = 0.95
+    robust: Flag = False
+
+
+class Explain(ReadsModel, rule="explain"):
+    pass
+
+
+class Residuals(ReadsModel, KeepsRows, rule="residuals"):
+    pass
+
+
+class Diagnose(ReadsModel, rule="diagnose"):
+    pass
+
+
+class Predict(ReadsModel, KeepsRows, rule="predict"):
+    on: MaybeWord = None
+    at: Annotated[tuple[Setting, ...], lambda clause: clause.values] = ()
+    interval: Text = None
+    level: Share = 0.95
+
+    def check(self, names: Names) -> None:
+        if bool(self.on) == bool(self.at):
+            raise ScriptError(
+                "`predict` needs either `on` or `at`.",
+                "Write `predict on new.csv`, or `predict at x = 5`. For the training rows, use "
+                "`residuals`.",
+            )
+        super().check(names)
+        names.need_data_or_file(self.on)
+
+
+class Stability(ReadsModel, rule="stability"):
+    resamples: Annotated[int, whole(1, MAX_RESAMPLES)] = 1000
+    seed: Seed = 1
+
+
+class ScoresModel(ReadsModel):
+    names: Words = ()  # a model, metrics, or a model and then metrics
+    metrics: tuple[ex.Word, ...] = ()
+    threshold: Annotated[float, share(with_ends=True)] = 0.5
+
+    def check(self, names: Names) -> None:
+        self.metrics = self.names
+        first = self.names[0].text if self.names else ""
+        if first and (names.kinds.get(first) == "model" or first.lower() not in METRICS):
+            self.model, self.metrics = self.names[0], self.names[1:]
+        for word in self.metrics:
+            known(word, METRICS, "metric", "metrics")
+        names.need_model(self.model, METRICS)
+
+
+class Evaluate(ScoresModel, rule="evaluate"):
+    on: MaybeWord = None
+
+    def check(self, names: Names) -> None:
+        super().check(names)
+        names.need_data_or_file(self.on)
+
+
+class Crossvalidate(ScoresModel, TakesFolds, rule="crossvalidate"):
+    pass
+
+
+class ReadsModels(Request):
+    needs_data: ClassVar[bool] = False
+
+    models: Words = ()
+
+    def check(self, names: Names) -> None:
+        for word in self.models or (None,):
+            names.need_model(word)
+
+
+class Compare(ReadsModels, TakesFolds, rule="compare"):
+    on: MaybeWord = None
+
+    def check(self, names: Names) -> None:
+        super().check(names)
+        names.need_data_or_file(self.on)
+
+
+class Anova(ReadsModels, rule="anova"):
+    type: Annotated[int, whole(1, 2)] = 1
+
+    def check(self, names: Names) -> None:
+        if len(self.models) > 1:
+            self.refuse("type", "`type` is for the terms of one model.", "Leave it out.")
+        super().check(names)

@@ -1,0 +1,117 @@
+"""The statements that steer a script, draw, and write files."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Annotated, ClassVar
+
+from modeldsl.binding.names import Names
+from modeldsl.binding.request import (
+    Expression,
+    Expressions,
+    Flag,
+    MaybeWord,
+    Request,
+    Text,
+    Word,
+    Words,
+    positive,
+    suffix_of,
+    text,
+)
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
+from modeldsl.syntax import expression_nodes as ex
+
+FIGURE_FORMATS = (".png", ".svg", ".pdf")
+TABLE_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".md", ".html", ".tex")
+
+
+def _check_format(path: ex.Word, formats: tuple[str, ...], what: str) -> None:
+    if suffix_of(path) not in formats:
+        hint = f"End the name with {phrasing.listing(formats, 12, 'or')}."
+        if suffix_of(path) in FIGURE_FORMATS:
+            hint = f"For a figure, write `plot to {path.text}`."
+        raise ScriptError(f"{path.text} does not name a format for {what}.", hint, path.span)
+
+
+class Param(Request, rule="param"):
+    needs_data: ClassVar[bool] = False
+
+    parameter: Annotated[str, text]
+    default: Word
+
+    def check(self, names: Names) -> None:
+        if not re.fullmatch(r"[^\W\d]\w*", self.parameter):
+            hint = "Use letters, digits and `_`, and start with a letter."
+            self.refuse("parameter", f"`{self.parameter}` cannot name a parameter.", hint)
+
+    def declare(self, names: Names) -> None:
+        # Quotes make text, but backticks make a column.
+        is_text = self.default.quoted and not self.given["default"].text.startswith("`")
+        value = names.overrides.get(self.parameter, self.default.text)
+        names.parameters[self.parameter] = replace(self.default, text=value, quoted=is_text)
+
+
+class Expect(Request, rule="expect"):
+    needs_data: ClassVar[bool] = False
+
+    value: Expression
+
+
+class Plot(Request, rule="plot"):
+    needs_data: ClassVar[bool] = False
+
+    pair: Expressions = ()
+    variables: Expressions = ()
+    color: MaybeWord = None
+    facet: Words = ()
+    line: Words = ()
+    binwidth: Annotated[float | None, positive] = None
+    title: Text = None
+    to: MaybeWord = None
+    replace: Flag = False
+
+    @property
+    def lines(self) -> tuple[ex.Word | None, ...]:
+        """The models to draw; None is the current one."""
+        return (self.line or (None,)) if "line" in self.given else ()
+
+    def check(self, names: Names) -> None:
+        if self.to:
+            _check_format(self.to, FIGURE_FORMATS, "a figure")
+        else:
+            self.refuse("replace", "`replace` is for a file.", "Add `to figure.png`.")
+        if self.pair or self.variables:
+            names.need("data set")
+        for word in self.lines:
+            names.need_model(word)
+
+
+class Save(Request, rule="save"):
+    needs_data: ClassVar[bool] = False
+
+    to: Word
+    table: MaybeWord = None
+    replace: Flag = False
+
+    @property
+    def is_of_script(self) -> bool:
+        return bool(self.table and self.table.means("script"))
+
+    def check(self, names: Names) -> None:
+        if not self.is_of_script:
+            _check_format(self.to, TABLE_FORMATS, "a table")
+        if self.table and self.table.text.lower() == "data":
+            names.need("data set")
+
+
+class Help(Request, rule="help"):
+    needs_data: ClassVar[bool] = False
+
+    topic: MaybeWord = None
+
+
+class Quit(Request, rule="quit"):
+    needs_data: ClassVar[bool] = False
