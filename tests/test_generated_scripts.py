@@ -14,6 +14,7 @@ from modeldsl.binding.scripts import check_script
 from modeldsl.core.errors import InternalError
 from modeldsl.core.results import Picture
 from modeldsl.expressions.functions import FUNCTIONS, TERM_FUNCTIONS
+from modeldsl.families.family import FAMILIES
 from modeldsl.frontends.prompt.suggestions import suggestions
 from modeldsl.models.metrics import METRICS
 from modeldsl.render import documents, json_lines
@@ -35,6 +36,8 @@ WORDS = {
     "DATA": ["d", "e", "test", "out.csv"],
     "NEW_NAME": ["m1", "e", "x", "new"],
     "CRITERION": list(CRITERIA),
+    "FAMILY": list(FAMILIES),
+    "LINK": ["log", "logit", "probit", "cloglog", "inverse", "identity"],
     "TABLE": ["data", "script", "model"],
     "PATH": [
         f"out.{suffix}" for suffix in ("csv", "csv", "xlsx", "json", "md", "tex", "parquet", "html")

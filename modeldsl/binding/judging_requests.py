@@ -15,6 +15,7 @@ from modeldsl.binding.request import (
     Text,
     Words,
     known,
+    not_negative,
     share,
     whole,
 )
@@ -48,6 +49,7 @@ class KeepsRows(Request):
 class Summary(ReadsModel, rule="summary"):
     level: Share = 0.95
     robust: Flag = False
+    cluster: MaybeWord = None
 
 
 class Explain(ReadsModel, rule="explain"):
@@ -66,6 +68,8 @@ class Predict(ReadsModel, KeepsRows, rule="predict"):
     on: MaybeWord = None
     at: Annotated[tuple[Setting, ...], lambda clause: clause.values] = ()
     interval: Text = None
+    time: Annotated[float | None, not_negative] = None
+    unseen: Flag = False
     level: Share = 0.95
 
     def check(self, names: Names) -> None:
@@ -88,6 +92,7 @@ class ScoresModel(ReadsModel):
     names: Words = ()  # a model, metrics, or a model and then metrics
     metrics: tuple[ex.Word, ...] = ()
     threshold: Annotated[float, share(with_ends=True)] = 0.5
+    weighted: Flag = False
 
     def check(self, names: Names) -> None:
         self.metrics = self.names
@@ -100,6 +105,7 @@ class ScoresModel(ReadsModel):
 
 
 class Evaluate(ScoresModel, rule="evaluate"):
+    unseen: Flag = False
     on: MaybeWord = None
 
     def check(self, names: Names) -> None:
@@ -122,6 +128,7 @@ class ReadsModels(Request):
 
 
 class Compare(ReadsModels, TakesFolds, rule="compare"):
+    weighted: Flag = False
     on: MaybeWord = None
 
     def check(self, names: Names) -> None:

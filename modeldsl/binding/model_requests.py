@@ -66,7 +66,10 @@ class MakesModel(Request):
     formula: Annotated[Formula, _formula]
     alias: Text = None
     weights: MaybeWord = None
-    family: Text = None
+    family: Annotated[str | None, one_of(FAMILIES, "family", "families")] = None
+    link: Text = None
+    robust: Flag = False
+    cluster: MaybeWord = None
 
     def name(self, names: Names) -> str:
         return self.alias or names.unused_model_name()

@@ -18,6 +18,8 @@ _ROLES = {
     "DATA_OR_MODEL": "the name of a data set or a model",
     "NEW_NAME": "a name",
     "CRITERION": "a criterion such as `aic`",
+    "FAMILY": "a family such as `binomial`",
+    "LINK": "a link such as `probit`",
     "TABLE": "a table's name",
     "PATH": "a file's path",
     "DATA": "a data set or a file's path",

@@ -20,6 +20,7 @@ from modeldsl.syntax.vocabulary import grammar_text
 MAX_NESTING = 100
 NAME_ROLES = (
     *("COLUMN", "MODEL", "MODEL_OR_METRIC", "DATA_OR_MODEL", "NEW_NAME", "CRITERION", "TABLE"),
+    *("FAMILY", "LINK"),
 )
 # These are keywords wherever they fit, so no model may take the name of one.
 CLAUSES_AFTER_A_MODEL = {
