@@ -16,6 +16,7 @@ from modeldsl.data.names import find_column
 from modeldsl.expressions.coercion import parse_date
 from modeldsl.models.reference_grid import typed_number
 from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax.printing import written_text
 
 
 def _said(*lines: str) -> Result:
@@ -122,8 +123,8 @@ def rename(request: requests.Rename, workspace: Workspace) -> Result:
     requests.Fill,
     Help(
         "fill",
-        "Fill gaps with a column's mean, its median or a value.",
-        "fill missing [COLUMN, ...] with mean|median|VALUE",
+        "Fill gaps with a column's mean, median or commonest value, or with a value of your own.",
+        "fill missing [COLUMN, ...] with mean|median|mode|VALUE",
         "Without columns, it fills those of the value's type. A model fills new data with the same "
         "value, so `split` first: then the test rows play no part in the mean.",
         "fill missing bill with median",
@@ -131,20 +132,20 @@ def rename(request: requests.Rename, workspace: Workspace) -> Result:
 )
 def fill(request: requests.Fill, workspace: Workspace) -> Result:
     data, word = workspace.data, request.filler
-    method = word.text.lower() if word.means("mean") or word.means("median") else word.text
-    is_statistic = not word.quoted and method in ("mean", "median")
-    kind = "number" if is_statistic or not np.isnan(typed_number(word.text)) else "category"
-    kind = "date" if parse_date(word.text) is not None else kind
-    filled = []
-    for name in data.resolve_all(request.columns):
+    statistic = next(filter(word.means, steps.STATISTICS), None)
+    names = data.resolve_all(request.columns)
+    if not request.columns:
+        names = [name for name in names if _can_take(data.columns[name], word, statistic)]
+    is_like_a_statistic = word.text in steps.STATISTICS
+    method = statistic or (written_text(word.text) if is_like_a_statistic else word.text)
+    fills, filled = [], []
+    for name in names:
         column = data.columns[name]
-        can_take_it = column.kind == kind and not (is_statistic and column.missing.all())
-        if not request.columns and not can_take_it:
-            continue
-        value = _filler(name, column, word, method if is_statistic else None)
-        workspace.revise(workspace.data.after(steps.Fill(name, method, value), workspace.notes))
-        if gaps := int(column.missing.sum()):
+        value, gaps = _filler(name, column, word, statistic), int(column.missing.sum())
+        fills.append(steps.Fill(name, method, value, bool(request.columns), gaps > 0))
+        if gaps:
             filled.append(f"{phrasing.count(gaps, 'gap')} in {name} with {value.shown_at(0)}")
+    workspace.revise(data.after_each(fills, workspace.notes))
     workspace.notes.say(
         f"Filled {phrasing.listing(filled, 30)}." if filled else "There were no gaps to fill."
     )
@@ -154,21 +155,36 @@ def fill(request: requests.Fill, workspace: Workspace) -> Result:
     return Result()
 
 
+def _can_take(column: Column, word: ex.Word, statistic: str | None) -> bool:
+    if statistic:
+        return (statistic == "mode" or column.kind == "number") and not column.missing.all()
+    if parse_date(word.text) is not None:
+        return column.kind == "date"
+    return column.kind == ("category" if np.isnan(typed_number(word.text)) else "number")
+
+
 def _filler(name: str, column: Column, word: ex.Word, statistic: str | None) -> Column:
-    if column.doubt and statistic:
+    if column.doubt and statistic and (statistic != "mode" or column.missing.any()):
         raise column.doubt.error()
-    if statistic and column.kind == "number" and not column.missing.all():
-        present = column.values[~column.missing]
-        return Column(np.array([present.mean() if statistic == "mean" else np.median(present)]))
+    if statistic and _can_take(column, word, statistic):
+        return steps.statistic_of(column, statistic)
     if not statistic and column.kind == "category":
-        return Column(np.zeros(1, np.int32), (word.text,))
+        return Column(np.zeros(1, np.int32), (_level_meant(word.text, column),))
     value = typed_number(word.text) if column.kind == "number" else parse_date(word.text)
     if not statistic and column.missing.all() and (value is None or np.isnan(value)):
         return Column(np.zeros(1, np.int32), (word.text,))
     if statistic or value is None or np.isnan(value):
         state = "has no values" if column.missing.all() else f"is a {column.kind}"
-        hint = "Give a value of the column's own type."
+        hint = "Give a value of the column's own type, or `mode` for its commonest."
+        if word.text.lower() in ("average", "avg"):
+            hint = "Write `with mean`."
         raise ScriptError(
             f"`{name}` {state}, so it cannot be filled with `{word.text}`.", hint, word.span
         )
     return Column(np.array([value]))
+
+
+def _level_meant(text: str, column: Column) -> str:
+    """The level that differs from the text at most in case, or else the text."""
+    alike = [level for level in column.levels or () if level.casefold() == text.casefold()]
+    return alike[0] if len(alike) == 1 else text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from uuid import uuid4
 
 from modeldsl.binding import data_requests as requests
 from modeldsl.commands.load import size_of, size_table
@@ -13,6 +14,7 @@ from modeldsl.core.columns import Mask
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Paragraph, Result
 from modeldsl.data.dataset import Dataset, Part
+from modeldsl.data.duplicates import warn_of_copies
 from modeldsl.data.sampling import held_out
 from modeldsl.data.steps import what_saw_every_row
 from modeldsl.syntax import expression_nodes as ex
@@ -114,7 +116,8 @@ def split(request: requests.Split, workspace: Workspace) -> Result:
     else:
         strata = data.columns[data.resolve(request.stratify)] if request.stratify else None
         held = held_out(len(data), request.share, request.seed, strata)
-    token = object()
+    warn_of_copies(data, workspace.notes)
+    token = uuid4()
     test = replace(data.select(held), name=names[1], part=Part(token, None))
     train = replace(data.select(~held), name=names[0], part=Part(token, test))
     workspace.keep(train)

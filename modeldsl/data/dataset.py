@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from modeldsl.core.columns import Column, Mask, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.names import column_suggestion, find_column
-from modeldsl.data.steps import Let, Rename, Step
+from modeldsl.data.steps import Fill, Let, Rename, Step
 from modeldsl.expressions.evaluator import Evaluator
 from modeldsl.syntax import expression_nodes as ex
 
@@ -32,7 +33,7 @@ class Dataset:
     columns: Mapping[str, Column]
     loaded: Mapping[str, Column]
     rows: Positions  # each row's number as loaded, rising
-    origin: Hashable = field(default_factory=object)  # with `rows`, a row's identity
+    origin: Hashable = field(default_factory=uuid4)  # with `rows`, a row's identity
     labels: Column | None = None
     steps: tuple[Step, ...] = ()
     part: Part | None = None
@@ -78,7 +79,7 @@ class Dataset:
 
     def take(self, chosen: Positions | Mask) -> Dataset:
         positions = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-        if len(positions) == len(self):
+        if len(positions) == len(self) and (positions == np.arange(len(self))).all():
             return self
         shared = {id(c): c for c in (*self.columns.values(), *self.loaded.values())}
         taken = {key: column.take(positions) for key, column in shared.items()}
@@ -99,11 +100,79 @@ class Dataset:
         return replace(self, columns={name: self.columns[name] for name in names}, loaded={})
 
     def after(self, step: Step, notes: Notes) -> Dataset:
+        return self.after_each([step], notes)
+
+    def after_each(self, steps: Sequence[Step], notes: Notes) -> Dataset:
         columns = dict(self.columns)
-        made = step.make(columns, self.rows, notes)
-        if isinstance(step, Rename):
-            columns = {step.target if name == step.old else name: c for name, c in columns.items()}
-        return replace(self, columns=columns | {step.target: made}, steps=(*self.steps, step))
+        for step in steps:
+            made = step.make(columns, self.rows, notes)
+            if isinstance(step, Rename):
+                columns = {step.target if n == step.old else n: c for n, c in columns.items()}
+            columns[step.target] = made
+        return replace(self, columns=columns, steps=(*self.steps, *steps))
+
+    def learns(self, names: Iterable[str], response: Iterable[str]) -> bool:
+        """Whether `relearnt` has anything to learn."""
+        return bool(self._learners(names, response))
+
+    def relearnt(
+        self, training: Positions, names: Iterable[str], response: Iterable[str]
+    ) -> Dataset:
+        """The same rows, with the constants behind these columns learnt from the `training` rows.
+
+        A `let` behind the response keeps its constants, so that every fold predicts one thing.
+        """
+        names = list(names)
+        if not (learners := self._learners(names, response)):
+            return self
+
+        def anew(step: Step, columns: Mapping[str, Column]) -> Step:
+            if step not in learners:
+                return step
+            taken = {name: columns[name].take(training) for name in step.sources}
+            return step.relearnt(taken, self.rows[training])
+
+        columns, steps = self._rerun(self.steps_behind(names, constants=True), anew)
+        return replace(
+            self,
+            columns={**self.columns, **{name: columns[name] for name in names}},
+            steps=tuple(steps.get(step, step) for step in self.steps),
+        )
+
+    def _learners(self, names: Iterable[str], response: Iterable[str]) -> set[Step]:
+        kept = {step for step in self.steps_behind(response) if isinstance(step, Let)}
+        return {s for s in self.steps_behind(names, constants=True) if s.rests_on_rows} - kept
+
+    def imputed(self, names: Iterable[str]) -> tuple[Mask, Mask]:
+        """The rows where these columns rest on a mean, median or mode that `fill` put in.
+
+        The second mask has those of them where the `fill` did not name its column.
+        """
+        names = list(names)
+        behind = self.steps_behind(names)
+        fills = [s for s in behind if isinstance(s, Fill) and s.rests_on_rows]
+
+        def changed_by(left_out: set[Step]) -> Mask:
+            changed = np.zeros(len(self), bool)
+            if left_out:
+                columns, _ = self._rerun([step for step in behind if step not in left_out])
+                for name in names:
+                    changed |= _differ(self.columns[name], columns[name])
+            return changed
+
+        return changed_by({*fills}), changed_by({step for step in fills if not step.is_named})
+
+    def _rerun(
+        self,
+        steps: Iterable[Step],
+        revised: Callable[[Step, Mapping[str, Column]], Step] = lambda step, columns: step,
+    ) -> tuple[dict[str, Column], dict[Step, Step]]:
+        """The columns that these steps make of the loaded ones, and each step as it was run."""
+        columns, run = dict(self.loaded), {}
+        for step in steps:
+            run[step] = revised(step, columns)
+            columns[step.target] = run[step].remake(columns, self.rows)
+        return columns, run
 
     def with_columns(self, added: Mapping[str, Column], sources: Iterable[str]) -> Dataset:
         """With further columns that count as loaded, though they tell of the `sources`."""
@@ -135,30 +204,55 @@ class Dataset:
             ancestry[step.target] = {place}.union(*(ancestry[name] for name in step.sources))
         return ancestry
 
-    def steps_behind(self, names: Iterable[str]) -> list[Step]:
-        """The steps that these columns came from, in order."""
+    def steps_behind(self, names: Iterable[str], constants: bool = False) -> list[Step]:
+        """The steps that these columns came from, in order; if asked, by way of constants too."""
         needed, found = set(names), []
         for step in reversed(self.steps):
             if step.target in needed:
                 found.append(step)
-                needed = (needed - {step.target}) | set(step.inputs)
+                needed.remove(step.target)
+                needed.update(step.sources if constants else step.inputs)
         return found[::-1]
 
     def definition(self, name: str) -> Let | None:
         """The `let` that made a column from others, if those are all still as they were then."""
+        return self._definitions.get(name)
+
+    @cached_property
+    def _definitions(self) -> dict[str, Let]:
+        """In the order of their steps."""
         places = {step.target: place for place, step in enumerate(self.steps)}
-        step = self.steps[places[name]] if name in places else None
-        if not isinstance(step, Let) or not step.inputs:
-            return None
-        stand = (n in self.columns and places.get(n, -1) < places[name] for n in step.inputs)
-        return step if all(stand) else None
+        return {
+            step.target: step
+            for place, step in enumerate(self.steps)
+            if isinstance(step, Let) and places[step.target] == place and step.inputs
+            if all(name in self.columns and places.get(name, -1) < place for name in step.inputs)
+        }
+
+    def lineage(self, name: str) -> list[str]:
+        """A column, and every column that definitions lead back to from it, each once."""
+        found: dict[str, None] = {}
+        pending = [name]
+        while pending:
+            if (each := pending.pop()) not in found:
+                found[each] = None
+                pending += reversed(step.inputs) if (step := self.definition(each)) else ()
+        return list(found)
 
     def sources(self, name: str) -> list[str]:
-        """The columns that definitions lead back to."""
-        if not (step := self.definition(name)):
-            return [name]
-        return list(dict.fromkeys(root for each in step.inputs for root in self.sources(each)))
+        """The columns that definitions lead back to, which have none themselves."""
+        return [each for each in self.lineage(name) if not self.definition(each)]
+
+    def depends_on(self, name: str, others: Iterable[str]) -> bool:
+        """Whether a column is one of the others, or is defined from one."""
+        return not set(others).isdisjoint(self.lineage(name))
 
     def shared_rows(self, other: Dataset) -> Mask:
         """Which of these rows the other has too."""
         return np.isin(self.rows, other.rows) & (self.origin == other.origin)
+
+
+def _differ(one: Column, other: Column) -> Mask:
+    if one.levels is not None:
+        other = other.as_category().with_levels(one.levels)
+    return (one.values != other.values) & ~(one.missing & other.missing)

@@ -11,8 +11,9 @@ constants, and that history is run from the new data's columns as they were load
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -38,14 +39,63 @@ class MissingColumn(ScriptError):
         self.name = name
 
 
+@dataclass(frozen=True, eq=False)
+class Preparation:
+    """All that new data needs to get a model's columns. It holds none of the training rows.
+
+    A pattern is a column cut down to its type and levels, and its lowest and highest values.
+    """
+
+    name: str  # of the training data
+    patterns: Mapping[str, Column]  # of the columns to make
+    raw: Mapping[str, Column]  # patterns of the loaded columns that they come from
+    steps: tuple[Step, ...]
+    column_names: frozenset[str]  # all that training had, which stay apart however alike
+    conventions: Mapping[str, Any]  # the clauses of `load` that hold for new files
+    is_response: bool = False
+
+    @classmethod
+    def of(cls, training: Dataset, names: Iterable[str], is_response: bool = False) -> Preparation:
+        """For a response no gap is filled: a score against an invented value means nothing."""
+        names = list(names)
+        steps = training.steps_behind(names)
+        needed = dict.fromkeys([*names, *(name for step in steps for name in step.inputs)])
+        return cls(
+            training.name,
+            {name: _pattern(training.columns[name]) for name in names},
+            {name: _pattern(training.loaded[name]) for name in needed if name in training.loaded},
+            tuple(step for step in steps if not (is_response and isinstance(step, Fill))),
+            frozenset({*training.columns, *training.loaded}),
+            training.conventions,
+            is_response,
+        )
+
+    def apply(self, new: Dataset, notes: Notes, typed: bool = False) -> Dataset:
+        """The new rows with the training columns. `typed` values are taken at their word."""
+        if self.is_response:
+            new = replace(new, steps=tuple(step for step in new.steps if not step.invents))
+        run = _Replay(self, new, list(self.steps), typed)
+        columns = {
+            name: _like(pattern, run.column(name, len(run.history)), name, new)
+            for name, pattern in self.patterns.items()
+        }
+        _report(run, new, notes)
+        return replace(new, columns=columns, loaded={}, steps=())
+
+
+def _pattern(column: Column) -> Column:
+    present = column.values[:0] if column.levels is not None else column.values[~column.missing]
+    ends = np.array([present.min(), present.max()]) if len(present) else present.copy()
+    return replace(column, values=ends, doubt=None)
+
+
 def replay(
     training: Dataset, names: Sequence[str], new: Dataset, notes: Notes, typed: bool = False
 ) -> Dataset:
-    """The new rows with the named training columns. `typed` values are taken at their word."""
-    run = _Replay(training, new, training.steps_behind(names), typed)
-    columns = {name: run.column(name, len(run.history)) for name in names}
-    for name, column in columns.items():
-        columns[name] = _like(training.columns[name], column, name, new)
+    return Preparation.of(training, names).apply(new, notes, typed)
+
+
+def _report(run: _Replay, new: Dataset, notes: Notes) -> None:
     had = {step.identity for step in new.steps}
     done = (step for step in run.steps if step in run.made and step not in run.idle)
     if given := [f"`{step}`" for step in done if step.identity not in had]:
@@ -59,7 +109,6 @@ def replay(
             )
         else:
             notes.say(f"The model sees `{own.target}` as `{own}` left it, unlike in training.")
-    return replace(new, columns=columns, loaded={}, steps=())
 
 
 def _merged(training: Sequence[Step], own: Sequence[Step]) -> list[Step]:
@@ -80,7 +129,7 @@ def _merged(training: Sequence[Step], own: Sequence[Step]) -> list[Step]:
 class _Replay:
     """Runs a merged history on demand, from each wanted column back to the loaded ones."""
 
-    def __init__(self, training: Dataset, new: Dataset, steps: list[Step], typed: bool) -> None:
+    def __init__(self, training: Preparation, new: Dataset, steps: list[Step], typed: bool) -> None:
         self.training, self.new, self.steps, self.typed = training, new, steps, typed
         self.history = _merged(steps, new.steps)
         self.idle: set[Step] = set()  # fills that found no gap
@@ -119,7 +168,7 @@ class _Replay:
     def _makes(self, step: Step, name: str) -> bool:
         if step.target == name:
             return True
-        distinct = step.target in self.training.columns or step.target in self.training.loaded
+        distinct = step.target in self.training.column_names
         return not distinct and folded(step.target) == folded(name)
 
     def _introduces(self, step: Step) -> bool:
@@ -138,7 +187,7 @@ class _Replay:
     def _as_loaded(self, name: str, for_training: bool) -> Column:
         if (found := find_column(name, self.new.loaded)) is None:
             raise MissingColumn(name, self.new)
-        column, pattern = self.new.loaded[found], self.training.loaded.get(name)
+        column, pattern = self.new.loaded[found], self.training.raw.get(name)
         if pattern is None or not for_training:
             return column
         differs = pattern.percent != column.percent and pattern.kind == column.kind == "number"

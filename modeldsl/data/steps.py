@@ -6,7 +6,7 @@ written, so the same statement run on two files counts as one step.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -20,6 +20,8 @@ from modeldsl.data.names import folded, typeable
 from modeldsl.expressions.evaluator import Constants, Evaluator, inputs_of
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
+
+STATISTICS = ("mean", "median", "mode")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +47,30 @@ class Step:
         return False
 
     @property
+    def rests_on_rows(self) -> bool:
+        """Whether other rows would have given its own data other values."""
+        return self.learnt_from_rows
+
+    @property
     def recodes(self) -> bool:
         """Whether it gives new values to a column under its old name."""
         return False
 
+    @property
+    def invents(self) -> bool:
+        """Whether it puts a mean, median or mode where nothing was observed."""
+        return False
+
     def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
         raise NotImplementedError
+
+    def remake(self, columns: dict[str, Column], rows: Positions) -> Column:
+        """As `make`, but a row that cannot be computed gets a gap."""
+        return self.make(columns, rows, Notes())
+
+    def relearnt(self, training: Mapping[str, Column], rows: Positions) -> Step:
+        """The same step, with the constants of these rows."""
+        return self
 
     def _looked_over(self, made: Column, columns: dict[str, Column], rows: Positions) -> Column:
         """A step may merge levels that look alike, or make some."""
@@ -92,6 +112,14 @@ class Let(Step):
     def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
         made = Evaluator(columns, rows, self.constants, notes).evaluate(self.expression)
         return made if self._makes_a_factor else self._looked_over(made, columns, rows)
+
+    def remake(self, columns: dict[str, Column], rows: Positions) -> Column:
+        return Evaluator(columns, rows, self.constants, lenient=True).evaluate(self.expression)
+
+    def relearnt(self, training: Mapping[str, Column], rows: Positions) -> Step:
+        evaluator = Evaluator(training, rows)
+        evaluator.evaluate(self.expression)
+        return replace(self, constants=evaluator.constants)
 
     @property
     def _makes_a_factor(self) -> bool:
@@ -150,8 +178,10 @@ class Factor(Step):
 
 @dataclass(frozen=True, eq=False)
 class Fill(Step):
-    method: str  # `mean`, `median`, or the value as it was written
+    method: str  # one of `STATISTICS`, or the value as it is written
     value: Column  # of one row
+    is_named: bool = True  # the statement named this column
+    found_gaps: bool = True  # in the data that it first ran on
 
     @property
     def identity(self) -> Hashable:
@@ -159,7 +189,24 @@ class Fill(Step):
 
     @property
     def learnt_from_rows(self) -> bool:
-        return self.value.kind == "number" and self.method in ("mean", "median")
+        return self.invents
+
+    @property
+    def rests_on_rows(self) -> bool:
+        return self.invents and self.found_gaps
+
+    @property
+    def invents(self) -> bool:
+        return self.method in STATISTICS
+
+    def relearnt(self, training: Mapping[str, Column], rows: Positions) -> Step:
+        column = training[self.target]
+        if column.missing.all():
+            raise ScriptError(
+                f"`{self}` has no values to work from in one of the training sets.",
+                f"Leave `{self.target}` out of the model, or fill it with a value of your own.",
+            )
+        return replace(self, value=statistic_of(column, self.method))
 
     def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
         column, value = columns[self.target], self.value.values[0]
@@ -182,7 +229,19 @@ class Fill(Step):
         return f"fill missing {typeable(self.target)} with {self.method}"
 
 
+def statistic_of(column: Column, method: str) -> Column:
+    """One row: the mean, the median, or the first of the commonest values."""
+    present = column.values[~column.missing]
+    if method != "mode":
+        return Column(np.array([present.mean() if method == "mean" else np.median(present)]))
+    values, counts = np.unique(present, return_counts=True)
+    mode = values[[counts.argmax()]]
+    if column.levels is None:
+        return Column(mode)
+    return Column(np.zeros(1, np.int32), (column.levels[mode[0]],))
+
+
 def what_saw_every_row(steps: Iterable[Step]) -> str:
     """A sentence on the steps that learnt a constant before rows were held out, if any did."""
-    learnt = phrasing.listing((f"`{step}`" for step in steps if step.learnt_from_rows), 3)
+    learnt = phrasing.listing((f"`{step}`" for step in steps if step.rests_on_rows), 3)
     return learnt and f"{learnt} saw the held-out rows too."

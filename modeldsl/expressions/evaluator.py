@@ -48,6 +48,7 @@ class Evaluator:
     rows: Positions  # each row's number as loaded
     constants: Constants = field(default_factory=dict)  # filled when first needed, then reused
     notes: Notes = field(default_factory=Notes)
+    lenient: bool = False  # a row with no finite value gets a gap, not an error
 
     def evaluate(self, node: ex.Node, active: Mask | None = None) -> Column:
         with np.errstate(all="ignore"):
@@ -128,7 +129,7 @@ class Evaluator:
         for operator, part in zip(node.operators, parts[1:]):
             total = _ARITHMETIC[operator](total, part)
         hint = "Use `filter` to leave such rows out, or `if(test, a, b)` to give them a value."
-        self._check_domain(node, total, parts, active, hint)
+        total = self._finite(node, total, parts, active, hint)
         return Column(total, doubt=_doubt_of(columns))
 
     def _call(self, call: ex.Call, active: Mask) -> Column:
@@ -146,7 +147,7 @@ class Evaluator:
         if not isinstance(result, Column):
             if function.takes == "number":
                 hint = function.domain or "Use `filter` to leave such rows out."
-                self._check_domain(call, result, arguments, active, hint)
+                result = self._finite(call, result, arguments, active, hint)
             result = Column(result)
         if call.function == "number":
             self._note_words(call, columns[0], result)
@@ -198,12 +199,14 @@ class Evaluator:
             )
         return column.as_ones() == 1
 
-    def _check_domain(
+    def _finite(
         self, node: ex.Node, result: Floats, parts: Sequence[Floats], active: Mask, hint: str
-    ) -> None:
+    ) -> Floats:
         faults = active & ~np.isfinite(result)
         if not faults.any():
-            return
+            return result
+        if self.lenient:
+            return np.where(np.isfinite(result), result, np.nan)
         for part in parts:
             faults = faults & ~np.isnan(part)
         where = np.flatnonzero(np.broadcast_to(faults, self.rows.shape))
@@ -221,6 +224,7 @@ class Evaluator:
                 + f".{others}",
                 hint,
             )
+        return result
 
     def _note_words(self, call: ex.Call, before: Column, after: Column) -> None:
         lost = np.flatnonzero(after.missing & ~before.missing)

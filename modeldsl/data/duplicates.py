@@ -1,0 +1,44 @@
+"""Rows that are copies of others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from modeldsl.core.columns import Column, Mask
+from modeldsl.core.results import Notes
+from modeldsl.data.dataset import Dataset
+
+_SUSPECT_SHARE = 0.05
+_MANY_VALUES = 20
+
+
+def copies(columns: Iterable[Column]) -> Mask:
+    """The rows that equal an earlier one in all of these columns."""
+    values = {place: column.values for place, column in enumerate(columns)}
+    return pd.DataFrame(values, copy=False).duplicated().to_numpy()
+
+
+def warn_of_copies(data: Dataset, notes: Notes) -> None:
+    """Copies on both sides of a split flatter a model. In discrete data they arise by chance."""
+    most_values, has_fractions = 0, False
+    for column in data.columns.values():
+        if column.kind == "number":
+            values = np.unique(column.values)
+            if len(values) >= (1 - _SUSPECT_SHARE) * len(data):  # the usual case, found cheaply
+                return
+            if len(values) > most_values:
+                most_values, has_fractions = len(values), bool((values % 1 > 0).any())
+    if not most_values:
+        return
+    count = int(copies(data.columns.values()).sum())
+    is_continuous = most_values > _MANY_VALUES or (
+        has_fractions and most_values > (len(data) - count) / 2
+    )
+    if is_continuous and count > _SUSPECT_SHARE * len(data):
+        notes.warn(
+            f"{count:,} of the {len(data):,} rows are copies of others in every column. A held-out "
+            "row whose copy is in training flatters the score: `drop duplicates` keeps one of each."
+        )
