@@ -6,30 +6,35 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from modeldsl.core import progress
-from modeldsl.core.columns import Floats
-from modeldsl.estimators.penalized.path import PenaltyPath
+from modeldsl.core.columns import Floats, Positions
+from modeldsl.estimators.penalized.loss import Loss, TrainingLosses, loss_of
+from modeldsl.estimators.penalized.path import GRID_SIZE, PenaltyPath, Stretch
 from modeldsl.estimators.problem import Problem
-from modeldsl.search.folds import Folding, check_some, each_fold, predictable
+from modeldsl.search.folds import Fold, Folding
 from modeldsl.search.selection import Choice
+from modeldsl.search.tuning import ErrorCurve, cross_validated
 
-_TIGHT = 1e-14  # the solver's tolerance for the reported fit
-_CERTAINTY = np.log(1e5 - 1)  # as in glmnet, held-out probabilities stay 1e-5 from 0 and 1
+_FURTHER = 20  # values of λ by which the grid goes on at a time
+_FURTHEST = 3 * GRID_SIZE  # and in all, at either end
+_STILL = 1e-5  # a fit whose held-out error changes by less than this share has stopped moving
+_PERFECT = 1e-14  # and so has one with this share of the largest error left
 
 
-@dataclass(frozen=True)
-class Curve:
+@dataclass(frozen=True, eq=False)
+class Curve(ErrorCurve):
     """The cross-validated path."""
 
     strengths: Floats
-    trace: Floats  # the slopes of the standardized columns, a row for each λ
-    errors: Floats
-    standard_errors: Floats
+    entered: Positions  # the columns that are ever in, counted from the one after the intercept
+    slopes: Floats  # theirs, standardized: (strengths, entered)
+    width: int  # the number of columns, without the intercept
 
-    def best(self, rule: str) -> int:
-        lowest = int(self.errors.argmin())
-        allowance = self.standard_errors[lowest] * (rule == "1se")
-        return int((self.errors <= self.errors[lowest] + allowance).argmax())
+    @property
+    def trace(self) -> Floats:
+        """The standardized slopes of all the columns: (strengths, width)."""
+        trace = np.zeros((len(self.strengths), self.width))
+        trace[:, self.entered] = self.slopes
+        return trace
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,60 +56,94 @@ class Penalty:
     mix: float
     strength: float | str  # λ, or the rule that picks it
     folding: Folding
+    keep: tuple[int, ...] = ()  # the places of the terms that are not penalized
+    grouped: bool = False  # whether a term's columns enter together
+
+    def path(self, problem: Problem, loss: Loss | None = None) -> PenaltyPath:
+        return PenaltyPath(problem, loss or loss_of(problem), self.mix, self.keep, self.grouped)
 
     def choose(self, problem: Problem) -> PenalizedResult:
-        solver, curve = PenaltyPath(problem, self.mix), None
+        path, curve = self.path(problem), None
         if isinstance(self.strength, str):
-            curve = self.curve(problem)
-            strength = float(curve.strengths[curve.best(self.strength)])
+            curve, fits = self._validated(problem, path)
+            best = curve.best(self.strength)
+            strength = float(curve.strengths[best])
+            each = [(s, row) for s in fits for row in range(len(s.slopes))]
+            stretch, row = each[best]
+            estimates = path.exact(strength, stretch.part(slice(row + 1)))
         else:
-            strength = self.strength
-        grid = solver.grid()
-        approach = np.append(grid[grid > strength][::5], strength)
-        *_, estimates = solver.fits(approach, _TIGHT)
-        model = problem.scope.mask([t for t in problem.scope.owners[estimates != 0] if t >= 0])
+            strength, estimates = self.strength, path.exact(self.strength)
+        owners = problem.scope.owners[estimates != 0]
+        model = problem.scope.mask([*owners[owners >= 0], *self.keep])
         return PenalizedResult(model, self, strength, estimates, curve)
 
     def curve(self, problem: Problem) -> Curve:
-        strengths, whole = _useful_path(problem, self.mix)
-        folds = self.folding.numbers(problem)
-        scored = check_some(predictable(problem.cells, folds))
-        errors, weights = [], []
-        for number, fold in enumerate(each_fold(problem, folds, scored), 1):
-            progress.report(f"fold {number} of {folds.max() + 1}")
-            if len(fold.test):
-                path = np.array(
-                    list(PenaltyPath(fold.training, self.mix).fits(strengths, _tolerance(problem)))
-                )
-                errors.append(_held_out_deviance(fold.test, path) / fold.test.total_weight)
-                weights.append(fold.test.total_weight)
-        mean = np.average(errors, axis=0, weights=weights)
-        variance = np.average((errors - mean) ** 2, axis=0, weights=weights)
-        trace = (whole * problem.column_sds[:-1])[:, problem.scope.intercept :]
-        return Curve(strengths, trace, mean, np.sqrt(variance / max(len(errors) - 1, 1)))
+        return self._validated(problem, self.path(problem))[0]
+
+    def _validated(self, problem: Problem, path: PenaltyPath) -> tuple[Curve, list[Stretch]]:
+        """The grid goes on past an end that is best, until it is not or the fit stops moving."""
+        fits = list(path.useful())
+        first, stop = 0, sum(len(fit.slopes) for fit in fits)
+        folds = _Folds(self, problem, path)
+        scores = folds.scores(first, stop)
+        while stop < GRID_SIZE + _FURTHEST and _is_falling_at_end(scores[0]):
+            scores = np.hstack([scores, folds.scores(stop, stop + _FURTHER)])
+            fits += path.fits(path.grid(stop, stop + _FURTHER), fits[-1])
+            stop += _FURTHER
+        while not path.starts_empty and -first < _FURTHEST and _is_falling_at_end(scores[0, ::-1]):
+            scores = np.hstack([folds.scores(first - _FURTHER, first), scores])
+            fits[:0] = path.fits(path.grid(first - _FURTHER, first))
+            first -= _FURTHER
+        intercept = int(problem.scope.intercept)
+        entered, slopes = _standardized(path, fits, intercept)
+        width = problem.scope.width - intercept
+        return Curve(scores[0], scores[1], path.grid(first, stop), entered, slopes, width), fits
 
 
-def _tolerance(problem: Problem) -> float:
-    """Along a path. Digits past glmnet's default are cheap only while the columns are few."""
-    return 1e-10 if problem.scope.width < 500 else 1e-7
+class _Folds:
+    """Cross-validates one run of the grid after another."""
+
+    def __init__(self, penalty: Penalty, problem: Problem, path: PenaltyPath) -> None:
+        self.penalty, self.problem, self.path = penalty, problem, path
+        self.ends: dict[tuple[int, int], Stretch] = {}  # by fold and place on the grid
+        self.losses = TrainingLosses(problem)
+        self.all_scores: Floats | None = None
+
+    def scores(self, first: int, stop: int) -> Floats:
+        if not self.path.is_closed_form:
+            return self._scores(first, stop)
+        if self.all_scores is None:  # more λ cost far less than another pass over the folds
+            self.all_scores = self._scores(-_FURTHEST, GRID_SIZE + _FURTHEST + _FURTHER)
+        return self.all_scores[:, first + _FURTHEST : stop + _FURTHEST]
+
+    def _scores(self, first: int, stop: int) -> Floats:
+        def errors_on(number: int, fold: Fold) -> Floats:
+            path = self.penalty.path(
+                fold.training, self.losses.without(fold.positions, fold.training)
+            )
+            start = self.ends.pop((number, first), None)
+            fits = list(path.fits(self.path.grid(first, stop), start))
+            self.ends[number, stop] = Stretch(fits[-1].places, fits[-1].slopes[-1:].copy())
+            return path.errors(loss_of(fold.test), fits)
+
+        return cross_validated(self.problem, self.penalty.folding, errors_on)
 
 
-def _held_out_deviance(test: Problem, path: Floats) -> Floats:
-    if test.family.is_linear:
-        return test.deviance(path)
-    predictors = (np.clip(test.predictor(fit), -_CERTAINTY, _CERTAINTY) for fit in path)
-    return np.array([test.family.deviance(test.y, eta, test.weights) for eta in predictors])
+def _is_falling_at_end(errors: Floats) -> bool:
+    is_moving = errors[-2] > errors[-1] * (1 + _STILL) and errors[-1] > _PERFECT * errors[0]
+    return bool(is_moving and errors[-1] == errors.min())
 
 
-def _useful_path(problem: Problem, mix: float) -> tuple[Floats, Floats]:
-    """The grid and its fits, cut off as glmnet does when the fit stops improving."""
-    path = PenaltyPath(problem, mix)
-    grid, fits, deviances = path.grid(), [], []
-    for coefficients in path.fits(grid, _tolerance(problem)):
-        fits.append(coefficients)
-        deviances.append(problem.deviance(coefficients))
-        before, explained = 1 - np.array([deviances[-2:][0], deviances[-1]]) / deviances[0]
-        least_gain = 1e-5 * (explained if problem.family.is_linear else 1)
-        if len(fits) >= 5 and (explained > 0.999 or explained - before < least_gain):
-            break
-    return grid[: len(fits)], np.array(fits)
+def _standardized(path: PenaltyPath, fits: list[Stretch], first: int) -> tuple[Positions, Floats]:
+    """The columns that are ever in, counted from `first`, and their standardized slopes."""
+    parts = []
+    for fit in fits:
+        slopes = path.basis.coefficients(fit.places, fit.slopes)[:, first:]
+        places = np.flatnonzero(slopes.any(axis=0))
+        parts.append((places, slopes[:, places] * path.basis.sds[first + places]))
+    entered = np.unique(np.concatenate([places for places, _ in parts]))
+    trace, row = np.zeros((sum(len(slopes) for _, slopes in parts), len(entered))), 0
+    for places, slopes in parts:
+        trace[row : row + len(slopes), entered.searchsorted(places)] = slopes
+        row += len(slopes)
+    return entered, trace

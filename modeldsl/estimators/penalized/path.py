@@ -1,136 +1,196 @@
-"""The penalized fit at each of a falling run of strengths λ, on glmnet's grid and scaling."""
+"""The penalized fit at each of a falling run of strengths λ, on glmnet's grid and scaling.
+
+Few of a wide table's columns ever enter. So a stretch of λ is solved on a working set, those that
+are in or pull hardest, and then one product shows whether any other column should have entered.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from modeldsl.core.columns import Floats
-from modeldsl.estimators.newton import Likelihood
-from modeldsl.estimators.penalized.quadratic import Quadratic
+from modeldsl.core.columns import Floats, Positions
+from modeldsl.estimators.penalized import kinks
+from modeldsl.estimators.penalized.active_set import ActiveSet, Objective, Singles, norm_of
+from modeldsl.estimators.penalized.basis import Basis, Principal, Standardized
+from modeldsl.estimators.penalized.loss import Loss
 from modeldsl.estimators.problem import Problem
-from modeldsl.linalg.updatable_qr import TOLERANCE
 
-_GRID_SIZE = 100
+GRID_SIZE = 100
+_LEAST_MIX = 1e-3  # no λ keeps ridge's columns out, so glmnet starts where this mix would
+_STRETCH = 8  # values of λ between checks of the whole table
+_CANDIDATES = 150  # columns in a working set, besides some for each active one
+_KINK_PRECISION = 1e-10
+_SMALL = 100_000  # values in a table, below which more digits cost next to nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """The fits at some neighbouring λ."""
+
+    places: Positions  # in the basis, of the columns whose slopes may not be zero
+    slopes: Floats  # (fits, places)
+
+    def fitted(self, columns: Floats) -> Floats:
+        return self.slopes @ (columns if len(columns) == len(self.places) else columns[self.places])
+
+    def part(self, fits: slice) -> Stretch:
+        return Stretch(self.places, self.slopes[fits])
 
 
 class PenaltyPath:
-    """Works on columns standardised with divisor n. Constant columns stay at zero."""
+    def __init__(
+        self, problem: Problem, loss: Loss, mix: float, keep: Sequence[int], grouped: bool
+    ) -> None:
+        self.mix, self.loss = mix, loss
+        standardized = Standardized(problem, self.loss, keep, grouped)
+        self._start, self._objective = _unpenalized(self.loss, standardized, mix)
+        free = standardized.free
+        residuals = self.loss.residuals(self._start.fitted(standardized.columns))
+        self._first_claims = _claims(standardized, residuals)[0]
+        # From the λ that lets nothing in, the grid falls by equal ratios.
+        self.top = max(self._first_claims[free:].max(), 1e-100) * (1 + 1e-12) / max(mix, _LEAST_MIX)
+        if mix == 0:
+            self.top /= self.loss.ridge_unit()
+        is_wide = len(problem) < problem.scope.width - problem.scope.intercept
+        self.ratio = (0.01 if is_wide else 1e-4) ** (1 / (GRID_SIZE - 1))
+        self.starts_empty = mix >= _LEAST_MIX
+        self.is_closed_form = mix == 0 and self.loss.is_quadratic
+        turns = self.is_closed_form or (mix == 0 and is_wide)
+        self.basis: Basis = Principal(standardized) if turns else standardized
+        self._precision = 1e-7 if len(problem) * problem.scope.width < _SMALL else 2e-4
 
-    def __init__(self, problem: Problem, mix: float) -> None:
-        self.problem, self.mix, self.first = problem, mix, int(problem.scope.intercept)
-        lengths = problem.column_sds * np.sqrt(problem.total_weight)
-        self.varying = np.flatnonzero((lengths > TOLERANCE * problem.norms)[:-1])
-        self.column_sds = problem.column_sds[self.varying]
-        # Below the intercept's row, the reduced rows are those of the centred columns.
-        rows = problem.r_factor[self.first :] / np.sqrt(problem.total_weight)
-        self._x, self._y = rows[:, self.varying] / self.column_sds, rows[:, -1]
+    def grid(self, first: int = 0, stop: int = GRID_SIZE) -> Floats:
+        return self.top * self.ratio ** np.arange(first, stop)
 
-    def grid(self) -> Floats:
-        """From the λ that lets nothing in, down by equal ratios."""
-        problem, pull = self.problem, self._y @ self._x
-        if not self.first and not problem.family.is_linear:
-            likelihood = self._likelihood()
-            pull = likelihood.gradient(np.zeros(len(pull)))
-        top = np.abs(pull).max(initial=1e-300) / max(self.mix, 1e-3)
-        if problem.family.is_linear and self.mix == 0:
-            top /= problem.column_sds[-1] or 1  # glmnet's ridge penalty is in units of this
-        is_wide = len(problem) < problem.scope.width - self.first
-        return top * (1 + 1e-12) * np.geomspace(1, 0.01 if is_wide else 1e-4, _GRID_SIZE)
+    def useful(self) -> Iterator[Stretch]:
+        """The grid's fits, cut off as glmnet does when they stop improving."""
+        explained = np.zeros(0)
+        for stretch in self.fits(self.grid()):
+            deviances = self.loss.deviance(stretch.fitted(self.basis.columns))
+            done = len(explained)
+            explained = np.append(explained, 1 - deviances / (self._objective.deviance or 1))
+            gains = np.diff(explained, prepend=0)
+            is_last = (explained > 0.999) | (gains < self.loss.least_gain(explained))
+            is_last[:4] = False
+            if is_last.any():
+                yield stretch.part(slice(is_last.argmax() + 1 - done))
+                return
+            yield stretch
 
-    def fits(self, strengths: Floats, tolerance: float) -> Iterator[Floats]:
-        """The coefficients at each λ, for `Problem.predictor`."""
-        solve = self._linear if self.problem.family.is_linear else self._logistic
-        for intercept, slopes in solve(strengths, tolerance):
-            coefficients = np.zeros(self.problem.scope.width)
-            coefficients[: self.first] = intercept
-            coefficients[self.varying] = slopes / self.column_sds
-            yield coefficients
+    def exact(self, strength: float, start: Stretch | None = None) -> Floats:
+        """The coefficients at one λ, to the last digit, for `Problem.predictor`."""
+        if start is None and not self.is_closed_form:
+            approach = self.grid(0, 3 * GRID_SIZE)[::4]
+            if len(approach := approach[approach > strength]):
+                *_, start = self.fits(approach)
+        (fit,) = self.fits(np.array([strength]), start, precision=1e-12)
+        return self.basis.coefficients(fit.places, fit.slopes)[0]
 
-    def _linear(self, strengths: Floats, tolerance: float) -> Iterator[tuple[float, Floats]]:
-        quadratic, pull = Quadratic(self._x.T @ self._x, self.mix), self._y @ self._x
-        top = self.problem.r_factor[0] / self.problem.r_factor[0, 0]  # with an intercept, the means
-        past = [np.zeros(len(pull))]
-        for place, strength in enumerate(strengths):
-            start = _extrapolated(past, strengths[: place + 1])
-            slopes = quadratic.minimum(pull, self._y @ self._y, strength, start, tolerance)
-            past = [past[-1], slopes]
-            yield top[-1] - top[self.varying] @ (slopes / self.column_sds), slopes
+    def errors(self, test: Loss, fits: Sequence[Stretch]) -> Floats:
+        """Each fit's mean deviance on other rows."""
+        columns = self.basis.of(test)
+        return np.concatenate([test.held_out_deviance(fit.fitted(columns)) for fit in fits])
 
-    def _likelihood(self) -> Likelihood:
-        """On the intercept and the standardised columns, with weights that sum to 1."""
-        problem = self.problem
-        x = problem.x[:, [*range(self.first), *self.varying]] / [
-            *[1] * self.first,
-            *self.column_sds,
-        ]
-        weights = np.ones(len(problem)) if problem.weights is None else problem.weights
-        return Likelihood(x, problem.y, weights / problem.total_weight, None, problem.family)
+    def fits(
+        self, strengths: Floats, start: Stretch | None = None, precision: float | None = None
+    ) -> Iterator[Stretch]:
+        """The fits at these λ, going on from the last fit of `start`."""
+        basis, everything = self.basis, np.arange(len(self.basis.columns))
+        if isinstance(basis, Principal) and self.is_closed_form:
+            shrinkage = np.ones((len(strengths), len(everything)))
+            shrinkage[:, basis.free :] = basis.variances + strengths[:, None]
+            yield Stretch(everything, basis.columns @ self.loss.target / shrinkage)
+            return
+        tolerance = (precision or self._precision) * self._objective.pull_size
+        is_plain = self.mix == 1 and self.loss.is_quadratic and basis.groups is None
+        if is_plain and len(everything) <= kinks.MOST_COLUMNS and len(strengths) > 1:
+            free, columns = np.split(basis.columns, [basis.free])
+            pull, least = columns @ self.loss.target, _KINK_PRECISION * self._objective.pull_size
+            if (
+                slopes := kinks.lasso_fits(columns @ columns.T, pull, strengths, least)
+            ) is not None:
+                kept = np.broadcast_to(self._start.slopes, (len(slopes), len(free)))
+                yield Stretch(everything, np.hstack([kept, slopes]))
+                return
+        yield from self._by_working_sets(strengths, start, np.minimum(tolerance, strengths / 10))
 
-    def _logistic(self, strengths: Floats, tolerance: float) -> Iterator[tuple[float, Floats]]:
-        """Proximal Newton. A Hessian is kept for as long as it brings quick convergence."""
-        likelihood, first = self._likelihood(), self.first
-        share = np.clip(np.average(likelihood.y, weights=likelihood.weights), 1e-9, 1 - 1e-9)
-        past = [np.zeros(likelihood.x.shape[1])]
-        past[0][:first] = likelihood.family.link(share)
-        local = _Approximation(likelihood, past[0], first, self.mix)
-        for place, strength in enumerate(strengths):
-            now, last_size = _extrapolated(past, strengths[: place + 1]), np.inf
-            for _ in range(100):
-                step, size = local.step(now, strength, tolerance)
-                if size > last_size / 20:
-                    local = _Approximation(likelihood, now, first, self.mix)
-                    step, size = local.step(now, strength, tolerance)
-                if size > 1e-4 or size > last_size:  # far enough to overshoot
-                    step = local.shortened(now, step, strength)
-                now, last_size = now + step, size
-                if size < 10 * tolerance:
-                    break
-            past = [past[-1], now]
-            yield now[:first].sum(), now[first:]
+    def _by_working_sets(
+        self, strengths: Floats, start: Stretch | None, tolerances: Floats
+    ) -> Iterator[Stretch]:
+        basis, everything = self.basis, np.arange(len(self.basis.columns))
+        past = np.zeros((2, len(everything)))  # the last two fits
+        begun = start or self._start
+        past[:, begun.places] = begun.slopes[-1]
+        claims, done, places = self._first_claims, 0, everything[:0]
+        if start and self.mix:
+            claims = _claims(basis, self.loss.residuals(past[1:] @ basis.columns))[0]
+        wanted = _CANDIDATES
+        while done < len(strengths):
+            if len(places) < len(everything):
+                places = self._working_set(past[1], claims, wanted)
+                columns = basis.columns[places] if len(places) < len(everything) else basis.columns
+                norm = norm_of(None if basis.groups is None else basis.groups[places])
+                solver = ActiveSet(self._objective, columns, basis.costs[places], norm)
+            fits = [*past[:, places]]
+            for at in range(done, min(done + _STRETCH, len(strengths))):
+                guess = _extrapolated(fits, strengths[: at + 1], norm, solver.unit_holds)
+                fits.append(solver.minimum(strengths[at], guess, tolerances[at]))
+            slopes, good = np.array(fits), len(fits) - 2
+            if len(places) < len(everything):
+                each = _claims(basis, self.loss.residuals(slopes[2:] @ columns))
+                inside, each[:, places] = each[:, places], 0
+                worst, each[:, places] = each.max(axis=1), inside
+                is_wrong = worst > self.mix * strengths[done : done + good] * (1 + 1e-9)
+                if is_wrong.any():
+                    good = int(is_wrong.argmax())
+                claims = each[good:].max(axis=0) if is_wrong.any() else each[-1]
+                wanted = wanted if good else 2 * wanted
+            past[:] = 0
+            past[:, places] = slopes[good : good + 2]
+            done += good
+            if good:
+                yield Stretch(places, slopes[2 : good + 2])
+
+    def _working_set(self, slopes: Floats, claims: Floats, wanted: int) -> Positions:
+        count = wanted + 3 * np.count_nonzero(slopes)
+        if not self.mix or 2 * count > len(slopes):
+            return np.arange(len(slopes))
+        is_in = norm_of(self.basis.groups).lengths(slopes) > 0
+        is_in[: self.basis.free] = True
+        return np.flatnonzero(is_in | (claims >= max(np.partition(claims, -count)[-count], 1e-300)))
 
 
-def _extrapolated(past: list[Floats], strengths: Floats) -> Floats:
+def _unpenalized(loss: Loss, basis: Standardized, mix: float) -> tuple[Stretch, Objective]:
+    """The fit of the free columns alone, and the objective with the sizes that it gives."""
+    free = basis.columns[: basis.free]
+    slopes = free @ loss.target
+
+    def objective() -> Objective:
+        fitted = slopes @ free
+        size = float(np.linalg.norm(loss.residuals(fitted)))
+        return Objective(loss, mix, size, float(loss.deviance(fitted)))
+
+    if not loss.is_quadratic:
+        slopes = ActiveSet(objective(), free, np.zeros(len(free)), Singles()).minimum(0, slopes, 0)
+    return Stretch(np.arange(len(free)), slopes[None]), objective()
+
+
+def _claims(basis: Basis, residuals: Floats) -> Floats:
+    """For each fit's residuals, the λ·mix below which each column would enter."""
+    pulls = residuals @ basis.columns.T
+    if basis.groups is None:
+        return np.abs(pulls, out=pulls)
+    norm = norm_of(basis.groups)
+    return np.array([norm.lengths(pull) for pull in pulls]) / np.maximum(basis.costs, 1)
+
+
+def _extrapolated(past: list[Floats], strengths: Floats, norm: Singles, holds: Floats) -> Floats:
     """The next fit, if the path runs on straight; as a lasso's does between its kinks."""
     if len(strengths) < 3:
         return past[-1]
     ratio = (strengths[-1] - strengths[-2]) / (strengths[-2] - strengths[-3])
-    ahead = past[-1] + min(ratio, 1) * (past[-1] - past[-2])
-    return np.where(ahead * past[-1] > 0, ahead, 0)
-
-
-class _Approximation:
-    """The log-likelihood's curvature at one fit, with the unpenalized intercept taken out."""
-
-    def __init__(self, likelihood: Likelihood, at: Floats, first: int, mix: float) -> None:
-        self.likelihood, self.first, self.mix = likelihood, first, mix
-        self.hessian = hessian = likelihood.hessian(at)
-        self.means = hessian[:first, first:] / hessian[:first, :first].diagonal()[:, None]
-        self.quadratic = Quadratic(
-            hessian[first:, first:] - hessian[first:, :first] @ self.means, mix
-        )
-
-    def step(self, now: Floats, strength: float, tolerance: float) -> tuple[Floats, float]:
-        """To the penalized minimum of the approximation, and the step's squared length."""
-        first, slopes, gradient = self.first, now[self.first :], self.likelihood.gradient(now)
-        tilt, bent = gradient[first:] - gradient[:first] @ self.means, self.quadratic.gram @ slopes
-        total = 1 + max(float(slopes @ (bent + 2 * tilt)), 0)
-        step = self.quadratic.minimum(bent + tilt, total, strength, slopes, tolerance) - slopes
-        step = np.append(
-            gradient[:first] / self.hessian.diagonal()[:first] - self.means @ step, step
-        )
-        return step, float(step @ self.hessian @ step)
-
-    def shortened(self, now: Floats, step: Floats, strength: float) -> Floats:
-        def objective(coefficients: Floats) -> float:
-            slopes = coefficients[self.first :]
-            penalty = self.mix * np.abs(slopes).sum() + (1 - self.mix) * (slopes @ slopes) / 2
-            return self.likelihood.deviance(coefficients) / 2 + strength * penalty
-
-        ceiling = objective(now) + 1e-15
-        for _ in range(30):
-            if objective(now + step) <= ceiling:
-                break
-            step = step / 2
-        return step
+    ahead = past[-1] + ratio * (past[-1] - past[-2])
+    return ahead * ((norm.sums(ahead * past[-1], slice(None)) > 0) | (holds == 0))

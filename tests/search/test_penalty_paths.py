@@ -1,0 +1,204 @@
+"""Every shape, family and penalty gives the minimum, and the grid reaches the best λ."""
+
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import ROUNDS
+
+import modeldsl
+from modeldsl.core.quiet import quietly
+from modeldsl.estimators.penalized.kinks import lasso_fits
+from modeldsl.estimators.penalized.loss import TrainingLosses, loss_of
+from modeldsl.search.folds import Folding
+from modeldsl.search.penalized import Penalty
+
+FAMILIES = ["gaussian", "binomial", "poisson"]
+
+
+@pytest.fixture(autouse=True)
+def as_in_a_session():
+    with quietly():
+        yield
+
+
+def problem_of(script, data):
+    session = modeldsl.Session({"d": data})
+    session.run(script)
+    return session.workspace.model().recipe.problem()
+
+
+def simulated(seed, rows, columns, family="gaussian", intercept=True, noise=1):
+    """Correlated numbers with a copy and a constant, categories, weights and an offset."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(rows, columns)) + random.normal(size=(rows, 1)) * (seed % 3)
+    g, h = random.integers(4, size=rows), random.integers(3, size=rows)
+    o = random.normal(size=rows) / 3
+    eta = (x[:, 0] - x[:, 1] + (g == 1)) / 2 + o
+    y = {
+        "gaussian": eta + noise * random.normal(size=rows),
+        "binomial": (2 * eta + random.logistic(size=rows) > 0).astype(int),
+        "poisson": random.poisson(np.exp(eta + 1)),
+    }[family]
+    x = (x + 1) * random.lognormal(0, 2, columns)
+    data = pd.DataFrame(x).add_prefix("x").assign(copy=x[:, 1], flat=3.0)
+    data = data.assign(g=np.array([*"abcd"])[g], h=np.array([*"pqr"])[h], near=(g == 1) + x[:, 2])
+    data = data.assign(y=y, o=o, w=random.integers(1, 4, rows))
+    terms = f"{'' if intercept else '0 + '}. - o - w + g:h"
+    # An ordinary fit of so many terms would be refused, so they are built for a linear ridge.
+    wide = problem_of(f"ridge y ~ {terms} weights w lambda 1 folds 2", data)
+    narrow = problem_of(f"fit y ~ x0 + offset(o) weights w family {family}", data)
+    built = np.column_stack([wide.x + wide.shift[:-1], np.zeros(rows)])
+    problem = wide.of(lambda rows: built[rows].copy(), wide.scope, narrow.family, narrow.y, o)
+    return replace(problem, weights=wide.weights)
+
+
+def assert_minimum(problem, penalty, strength, coefficients, within=1e-7):
+    """The definition, term by term, on the design's own columns."""
+    shares = problem.weights / problem.weights.sum()
+    errors = shares * (problem.y - problem.family.mean(problem.predictor(coefficients)))
+    if problem.scope.intercept:
+        assert abs(errors.sum()) < within
+    for term, block in enumerate(problem.scope.blocks):
+        for part in [list(block)] if penalty.grouped else [[column] for column in block]:
+            x, slopes = problem.x[:, part], coefficients[part]
+            centred = (x - shares @ x) * np.sqrt(shares[:, None])
+            _, spreads, axes = np.linalg.svd(centred, full_matrices=False)
+            real = spreads > 1e-9 * np.abs(x).max()
+            if term in penalty.keep:
+                assert np.abs(errors @ x).max() <= within * np.abs(x).max()
+            elif real.any():
+                pull = axes[real] @ (errors @ x) / spreads[real] / real.sum() ** 0.5
+                slopes = axes[real] @ slopes * spreads[real]
+                pull -= strength * (1 - penalty.mix) * slopes
+                if (length := np.linalg.norm(slopes)) > 1e-13:
+                    assert np.abs(pull - strength * penalty.mix * slopes / length).max() < within
+                else:
+                    assert np.linalg.norm(pull) < strength * penalty.mix + within
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("shape", [(150, 5), (60, 40), (40, 700)])
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("mix", [1, 0.5, 0.02, 0])
+@pytest.mark.parametrize("kind", ["plain", "keep", "grouped", "no intercept", "all"])
+def test_a_fit_is_the_minimum(seed, shape, family, mix, kind):
+    problem = simulated(seed, *shape, family, intercept=kind not in ("no intercept", "all"))
+    keep = (1, shape[1], shape[1] + 3) if kind in ("keep", "all") else ()  # x1, its copy, and h
+    for strength in (0.1, 0.004):
+        penalty = Penalty(mix, strength, Folding(), keep, grouped=kind in ("grouped", "all"))
+        found = penalty.choose(problem)
+        assert_minimum(problem, penalty, strength, found.estimates)
+        assert found.model[list(keep)].all()
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(("mix", "grouped"), [(1, False), (0.5, False), (1, True)])
+def test_no_column_outside_the_working_set_is_missed_along_the_path(seed, family, mix, grouped):
+    problem, penalty = simulated(seed, 50, 1500, family), Penalty(mix, 1, Folding(), (), grouped)
+    path = penalty.path(problem)
+    fits = [path.basis.coefficients(fit.places, fit.slopes) for fit in path.fits(path.grid())]
+    fits = np.vstack(fits)
+    assert not fits[0, 1:].any()
+    assert fits[1, 1:].any()
+    for strength, coefficients in list(zip(path.grid(), fits))[7::23]:
+        assert_minimum(problem, penalty, strength, coefficients, within=1e-5)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("mix", [1, 0])
+@pytest.mark.parametrize("shape", [(120, 4), (45, 80)])
+def test_the_curve_is_the_error_of_each_folds_own_fit(family, mix, shape):
+    problem, folding = simulated(1, *shape, family), Folding(3)
+    penalty = Penalty(mix, "min", folding, keep=(0,), grouped=True)
+    curve, folds = penalty.curve(problem), folding.numbers(problem)
+    for place in (0, curve.best("min")):
+        fixed, total = replace(penalty, strength=curve.strengths[place]), 0
+        for held in (folds == fold for fold in range(3)):
+            estimates = fixed.choose(problem.take(np.flatnonzero(~held))).estimates
+            total += problem.take(np.flatnonzero(held)).deviance(estimates)
+        assert curve.errors[place] == pytest.approx(total / problem.total_weight, rel=1e-6)
+
+
+def test_a_grouped_fit_does_not_depend_on_the_baseline():
+    random = np.random.default_rng(0)
+    g, x = random.integers(4, size=90), random.normal(size=90)
+    y, fits = x + g + random.normal(size=90), []
+    for names in ("abcd", "dbca"):
+        data = pd.DataFrame({"y": y, "x": x, "g": np.array([*names])[g]})
+        problem = problem_of("fit y ~ x + g", data)
+        found = Penalty(1, 0.2, Folding(), grouped=True).choose(problem)
+        assert found.estimates[1:].all()
+        fits.append(problem.predictor(found.estimates))
+    assert fits[0] == pytest.approx(fits[1])
+
+
+@pytest.mark.parametrize("mix", [1, 0.5, 0])
+def test_the_grid_goes_on_down_when_there_is_little_noise(mix):
+    problem = simulated(0, 200, 4, noise=1e-3)
+    curve = Penalty(mix, "min", Folding(5)).curve(problem)
+    assert curve.errors.min() < 1.5e-6
+    assert curve.best("min") < len(curve.errors) - 1 or curve.errors[-2] < curve.errors[-1] * 1.0001
+    assert np.ptp(np.diff(np.log(curve.strengths))) < 1e-9
+    assert len(curve.trace) == len(curve.errors) == len(curve.strengths)
+
+
+def test_ridge_goes_on_up_when_the_columns_are_only_noise():
+    random = np.random.default_rng(1)
+    unrelated = np.linalg.qr(np.column_stack([np.ones(60), random.normal(size=(60, 9))]))[0][:, 1:]
+    data = pd.DataFrame(unrelated + random.normal(size=(60, 9)) / 30).add_prefix("x")
+    problem = problem_of("fit x0 ~ .", data)
+    penalty = Penalty(0, "min", Folding(5))
+    found = penalty.choose(problem)
+    assert found.strength > 5 * penalty.path(problem).top
+    assert found.curve.errors[0] == pytest.approx(found.curve.errors[1], rel=1e-5)
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e170])
+def test_a_columns_units_and_origin_change_nothing(scale):
+    x = np.random.default_rng(0).normal(size=(20, 30))
+    data = pd.DataFrame(x).add_prefix("x").assign(t=np.arange(20.0))
+    data["y"] = data.x0 + data.t / 5
+    fits = []
+    for each in (data, data.assign(x0=data.x0 * scale, t=data.t + 1.7e12)):
+        problem = problem_of("lasso y ~ . lambda 0.1 folds 2", each)
+        fits.append(problem.predictor(Penalty(1, 0.1, Folding()).choose(problem).estimates))
+    assert fits[0] == pytest.approx(fits[1])
+
+
+@pytest.mark.parametrize("mix", [1, 0.01, 0])
+def test_memory_stays_within_a_few_times_a_wide_table(mix):
+    problem = simulated(0, 150, 2500)
+    table = problem.matrix.nbytes
+    tracemalloc.start()
+    Penalty(mix, "min", Folding(3)).choose(problem)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 9 * table  # the columns' cross-products alone would be 17 times
+
+
+@pytest.mark.parametrize("outlier", [1, 1e9])
+def test_a_folds_loss_is_the_same_when_taken_from_the_wholes(outlier):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.normal(size=(500, 210))).add_prefix("x")
+    data.loc[0, "x1"] = outlier
+    problem = problem_of("fit x0 ~ . weights w", data.assign(w=random.uniform(1, 2, 500)))
+    training = problem.take(np.arange(50, 500))
+    taken, direct = TrainingLosses(problem).without(np.arange(50), training), loss_of(training)
+    slopes = random.normal(size=(3, problem.scope.width))
+    expected = direct.deviance(slopes @ direct.columns())
+    assert taken.deviance(slopes @ taken.columns()) == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(3 * ROUNDS))
+@pytest.mark.parametrize("shape", [(150, 5), (30, 60)])
+def test_following_the_kinks_gives_the_solvers_fits(seed, shape):
+    path = Penalty(1, 1, Folding()).path(simulated(seed, *shape))
+    columns, grid = path.basis.columns[1:], path.grid()
+    slopes = lasso_fits(columns @ columns.T, columns @ path.loss.target, grid, 1e-10)
+    for place in (0, 20, 60, 99):
+        (fit,) = path.fits(grid[place : place + 1], precision=1e-12)
+        assert slopes[place] @ columns == pytest.approx(fit.slopes[0, 1:] @ columns, abs=1e-8)
