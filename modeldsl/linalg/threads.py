@@ -6,14 +6,16 @@ each other, taking two to four times as long as one thread. Only large products 
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
 _WORTH_THREADS = 2e9  # multiplications
 _usual: ContextVar[Any] = ContextVar("usual", default=None)
+_limiting = threading.Lock()
 
 
 @cache
@@ -26,12 +28,16 @@ def _pools() -> Any:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    with _pools().limit(limits=1) as limiter:
-        token = _usual.set(limiter.get_original_num_threads().get("blas"))
-        try:
-            yield
-        finally:
-            _usual.reset(token)
+    """The limit may be the whole process's, and only the thread that set it can lift it.
+
+    So while one thread holds it, others leave it alone: they would take it for the host's own.
+    """
+    with ExitStack() as undo:
+        if _limiting.acquire(blocking=False):
+            undo.callback(_limiting.release)
+            limiter = undo.enter_context(_pools().limit(limits=1))
+            undo.callback(_usual.reset, _usual.set(limiter.get_original_num_threads().get("blas")))
+        yield
 
 
 def threads_for(multiplications: float) -> Any:
