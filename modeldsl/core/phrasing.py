@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_EXTREME = 1e6  # a ratio or share beyond this, or its reciprocal, is only said to be beyond it
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -25,6 +26,8 @@ def number(value: float, digits: int = 4) -> str:
 
 def decimals(value: float, digits: int) -> int:
     """The decimal places that show `digits` significant digits of a value."""
+    if not value or not math.isfinite(value):
+        return 0
     return max(0, digits - 1 - math.floor(math.log10(abs(value))))
 
 
@@ -34,7 +37,29 @@ def exact(value: float) -> str:
 
 
 def percent(share: float, digits: int = 3) -> str:
+    """A share, in words at the extremes. Only all of a thing is 100%."""
+    if 0 < share < 1 / _EXTREME:
+        return f"less than {percent(1 / _EXTREME)}"
+    if 1 - 1 / _EXTREME < share < 1:
+        return f"more than {percent(1 - 1 / _EXTREME)}"
+    if share > _EXTREME:
+        return f"more than {percent(_EXTREME)}"
+    while share < 1 and number(100 * share, digits) == "100":
+        digits += 1
     return number(100 * share, digits) + "%"
+
+
+def ratio(value: float, digits: int = 4) -> str:
+    """An odds, rate or hazard ratio: in words at the extremes, and never with an exponent."""
+    if value > _EXTREME:
+        return f"more than {_EXTREME:,.0f}"
+    if value < 1 / _EXTREME:
+        return f"less than {1 / _EXTREME:f}"
+    return (
+        f"{value:.{decimals(value, digits)}f}".rstrip("0")
+        if value < 1e-5
+        else number(value, digits)
+    )
 
 
 def p_value(value: float) -> str:

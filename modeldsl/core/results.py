@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from modeldsl.core.quiet import quietly
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from modeldsl.core.figures import Figure
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,9 @@ class Table:
     by_row: bool = False  # a row's numbers share a scale, and a column's do not
     keys: int = 1  # the first columns, which name a row in every part of a wide table
     keeps_names: bool = False  # its headings are the columns' own names
+    # The decimal places of some columns. Ask for them here, and never round the frame: the
+    # renderer would pad a rounded number with false zeros.
+    places: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -90,3 +99,38 @@ class Result:
     statement: str = ""
     line: int = 0
     source: str = ""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Closures do not pickle, so the view and the figure go as what they give."""
+        return vars(self) | {
+            "view": _settled(lambda: tuple(self.view())),
+            "figure": self.figure and _settled(self.figure),
+        }
+
+    # Python and IPython look for these here, though the renderers are a layer above.
+
+    def __str__(self) -> str:
+        return import_module("modeldsl.render.terminal").as_text(self)
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
+        return import_module("modeldsl.render.notebooks").bundle(self)
+
+    def _repr_html_(self) -> str:
+        return self._repr_mimebundle_()["text/html"]
+
+
+def _settled(compute: Callable[[], T]) -> Callable[[], T]:
+    """A function that pickles, and gives or raises what `compute` does now."""
+    try:
+        with quietly():
+            return partial(_give, compute())
+    except Exception as problem:
+        return partial(_raise, problem)
+
+
+def _give(value: T) -> T:
+    return value
+
+
+def _raise(problem: Exception) -> Any:
+    raise problem

@@ -8,14 +8,23 @@ from typing import Any
 import pandas as pd
 
 from modeldsl.core.errors import ScriptError
-from modeldsl.core.results import Picture
-from modeldsl.render import documents
-from modeldsl.render.terminal import as_text
+from modeldsl.frontends.notebook.assistance import completions, inspection
+from modeldsl.frontends.notebook.cells import as_cell_errors, run_cell
+from modeldsl.render.notebooks import Output
 from modeldsl.session import Session
+
+_FIRST_LINE = re.compile(r"\s*%%modeldsl\b.*\n")
 
 
 def load_ipython_extension(shell: Any) -> None:
-    shell.register_magic_function(_Cells(shell).modeldsl, "cell", "modeldsl")
+    from IPython.core.completer import context_matcher
+
+    cells = _Cells(shell)
+    shell.register_magic_function(cells.modeldsl, "cell", "modeldsl")
+    matcher = context_matcher(priority=100, identifier="modeldsl")
+    shell.Completer.custom_matchers.append(matcher(lambda context: cells.matches(context)))
+    if kernel := getattr(shell, "kernel", None):  # IPython has no hook for Shift-Tab
+        kernel.do_inspect = cells.inspector(kernel.do_inspect)
 
 
 class _Cells:
@@ -30,29 +39,42 @@ class _Cells:
         Any DataFrame of the notebook can be named after `use` or `on`. The cell's results are
         left in `modeldsl_results`, and the session is `modeldsl_session`.
         """
-        from IPython.core.error import UsageError
-        from IPython.display import display
-
         results = self._namespace["modeldsl_results"] = []
-        try:
+        with as_cell_errors():
             self._share_frames(line, cell)
-            for result in self._session.execute(cell):
+            for result in run_cell(self._session, cell, _display):
                 results.append(result)
-                items = documents.items_of(result)
-                words = [item for item in items if not isinstance(item, Picture)]
-                for picture in (item for item in items if isinstance(item, Picture)):
-                    png = documents.png(picture.figure)
-                    display({"image/png": png, "text/plain": picture.figure.title}, raw=True)
-                if words:
-                    html = documents.html_fragment(words)
-                    display({"text/html": html, "text/plain": as_text(result)}, raw=True)
-        except ScriptError as error:
-            raise UsageError(as_text(error)) from None  # it stops the notebook without a traceback
+
+    def matches(self, context: Any) -> dict[str, Any]:
+        """Completions, as IPython's matchers give them."""
+        from IPython.core.completer import SimpleCompletion
+
+        lines = context.full_text.split("\n")[: context.cursor_line]
+        typed = "\n".join([*lines, context.text_until_cursor])
+        if not (first := _FIRST_LINE.match(typed)):
+            return {"completions": []}
+        cell = typed[first.end() :]
+        start, abouts = completions(cell, len(cell), self._session.workspace)
+        return {
+            "completions": [
+                SimpleCompletion(text, type=line[:60]) for text, line in abouts.items()
+            ],
+            "matched_fragment": cell[start:],
+            "suppress": True,
+        }
+
+    def inspector(self, of_python: Any) -> Any:
+        def inspect(code: str, cursor: int, *more: Any, **options: Any) -> Any:
+            if not (first := _FIRST_LINE.match(code, 0, cursor)):
+                return of_python(code, cursor, *more, **options)
+            return inspection(code[first.end() :], cursor - first.end(), self._session.workspace)
+
+        return inspect
 
     def _share_frames(self, line: str, cell: str) -> None:
         """Pass on the frames that the cell names, unless they are as the session last saw them."""
         current = line.replace(",", " ").split()
-        for name in [*re.findall(r"(?i)\b(?:use|on)\s+(\w+)", cell), *current]:
+        for name in [*re.findall(r"(?i)\b(?:use|on)\s+`?(\w+)", cell), *current]:
             frame = self._namespace.get(name)
             if not isinstance(frame, pd.DataFrame):
                 if name in current:
@@ -60,12 +82,31 @@ class _Cells:
                         f"The notebook has no DataFrame called `{name}`.", "Define it first."
                     )
                 continue
-            hashed = pd.util.hash_pandas_object(
-                frame.astype(dict.fromkeys(frame.select_dtypes(object), str))
-            )
-            fingerprint = tuple(frame.columns), hash(hashed.to_numpy().tobytes())
+            fingerprint = _fingerprint(frame)
             is_new = name not in self._session.workspace.named
             is_changed = self._fingerprints.get(name, fingerprint) != fingerprint
             if is_new or is_changed or name in current:
                 self._session.add(name, frame, current=name in current)
                 self._fingerprints[name] = fingerprint
+
+
+def _fingerprint(frame: pd.DataFrame) -> object:
+    """The values, and all else that decides how they are read: names, types, levels' order."""
+    values = [
+        pd.util.hash_pandas_object(column.astype(str) if column.dtype == object else column)
+        for _, column in frame.items()
+    ]
+    types = [
+        (list(kind.categories), kind.ordered)
+        if isinstance(kind, pd.CategoricalDtype)
+        else str(kind)
+        for kind in frame.dtypes
+    ]
+    hashes = [hash(each.to_numpy().tobytes()) for each in values]
+    return list(frame.columns), list(frame.index.names), types, hashes
+
+
+def _display(output: Output, display_id: str | None, update: bool) -> None:
+    from IPython.display import display
+
+    display(output.data, raw=True, metadata=output.metadata, display_id=display_id, update=update)

@@ -2,17 +2,37 @@
 
 from __future__ import annotations
 
-import itertools
-import shutil
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from modeldsl.core import phrasing, progress
 
-_PATIENCE = 1.0  # seconds before anything is shown
+PATIENCE = 1.0  # seconds before anything is shown
+
+
+class Activity:
+    """The latest word from a running statement, and how long it has run."""
+
+    def __init__(self) -> None:
+        self._latest, self._began = "working", time.monotonic()
+
+    def hear(self, text: str) -> None:
+        self._latest = text
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    def line(self, way_out: str) -> str:
+        return f"{phrasing.printable(self._latest)} ({self.seconds:.0f} s; {way_out})"
+
+    def __rich__(self) -> object:
+        from rich.text import Text
+
+        return Text(self.line("Ctrl-C stops"), no_wrap=True, overflow="ellipsis")
 
 
 @contextmanager
@@ -20,27 +40,15 @@ def showing_activity() -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    latest, began, done = ["working"], time.monotonic(), threading.Event()
+    from rich.console import Console
 
-    def animate() -> None:
-        if done.wait(_PATIENCE):
-            return
-        room = shutil.get_terminal_size().columns - 3  # the terminal may echo ^C
-        for spinner in itertools.cycle("|/-\\"):
-            text = (
-                f"{spinner} {phrasing.printable(latest[0])} ({time.monotonic() - began:.0f} s; "
-                "Ctrl-C stops)"
-            )
-            print(f"\r{text[:room]}\x1b[K", end="", file=sys.stderr, flush=True)
-            if done.wait(0.15):
-                break
-        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-
-    thread = threading.Thread(target=animate, daemon=True)
-    thread.start()
-    try:
-        with progress.listening(lambda text: latest.__setitem__(0, text)):
+    activity = Activity()
+    with ExitStack() as shown, progress.listening(activity.hear):
+        status = Console(stderr=True).status(activity, spinner="line")  # type: ignore[arg-type]
+        timer = threading.Timer(PATIENCE, shown.enter_context, [status])
+        timer.start()
+        try:
             yield
-    finally:
-        done.set()
-        thread.join()
+        finally:
+            timer.cancel()
+            timer.join()

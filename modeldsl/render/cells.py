@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +29,7 @@ _HEADINGS = {
     "n": "n",
     "sd": "SD",
 }
+_TWO_PLACES = ("statistic", "aic", "bic", "gvif", "std_residual")
 
 
 @dataclass(frozen=True)
@@ -48,18 +49,35 @@ def text_columns(table: Table) -> list[TextColumn]:
         if not types.is_numeric_dtype(values) or types.is_bool_dtype(values):
             columns.append(TextColumn(heading, [_text(value) for value in values], False))
             continue
-        numbers = values.astype(float).tolist()
-        if key == "p_value":
-            cells = [phrasing.p_value(value) for value in numbers]
-        elif key == "share":
-            cells = [f"{100 * value:.1f}%" for value in numbers]
-        elif table.by_row:
-            cells = ["" if math.isnan(value) else phrasing.number(value) for value in numbers]
-        else:
-            is_two_places = key in ("statistic", "aic", "bic", "gvif", "std_residual")
-            cells = _numbers(numbers, table.digits, 2 if is_two_places else None)
+        cells = _number_cells(values.astype(float).tolist(), str(name), table)
         columns.append(TextColumn(heading, cells, True))
     return columns
+
+
+def _number_cells(numbers: Sequence[float], name: str, table: Table) -> list[str]:
+    if name in table.places:
+        return _numbers(numbers, table.digits, table.places[name])
+    key = "" if table.is_data else name
+    if key == "p_value" and not any(value < 0 or value > 1 for value in numbers):
+        return [phrasing.p_value(value) for value in numbers]
+    key = "" if table.keeps_names else key  # a saved table may be the user's own
+    if key == "share":
+        return _each(numbers, "{:.1%}".format)
+    if "ratio" in key.split("_"):
+        return _each(numbers, _ratio)
+    if table.by_row:
+        return _each(numbers, phrasing.number)
+    return _numbers(numbers, table.digits, 2 if key in _TWO_PLACES else None)
+
+
+def _each(numbers: Sequence[float], written: Callable[[float], str]) -> list[str]:
+    return ["" if math.isnan(value) else written(value) for value in numbers]
+
+
+def _ratio(value: float) -> str:
+    if value < 0:  # not of odds, rates or hazards
+        return phrasing.number(value)
+    return phrasing.ratio(value).replace("more than ", ">").replace("less than ", "<")
 
 
 def rows_left_out(table: Table) -> str:

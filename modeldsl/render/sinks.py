@@ -11,6 +11,7 @@ from modeldsl.core.results import Result
 from modeldsl.io.writing import write
 from modeldsl.render import json_lines
 from modeldsl.render.activity import showing_activity
+from modeldsl.render.faults import showing
 
 
 class Sink(Protocol):
@@ -37,7 +38,9 @@ class TextSink:
 
 class JsonSink:
     def result(self, result: Result) -> None:
-        write(sys.stdout, json_lines.result_line(result) + "\n")
+        with showing(result):
+            line = json_lines.result_line(result)
+        write(sys.stdout, line + "\n")
 
     def error(self, error: ScriptError) -> None:
         write(sys.stdout, json_lines.error_line(error) + "\n")

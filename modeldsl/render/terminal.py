@@ -12,9 +12,10 @@ from rich.text import Text
 
 from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
-from modeldsl.core.quiet import quietly
 from modeldsl.core.results import Block, Code, Facts, Heading, Paragraph, Picture, Result, Table
 from modeldsl.io.writing import write
+from modeldsl.render.faults import showing
+from modeldsl.render.gathering import blocks_of, gathered
 from modeldsl.render.wrapping import CODE, wrapped
 
 PLAIN_WIDTH = 80
@@ -45,9 +46,9 @@ class Terminal:
             lines += self._wrapped(
                 " ".join(result.source.split()), Text("> ", "bold cyan"), "bold cyan"
             )
-        with quietly():
+        with showing(result):
             was_spaced = False
-            for place, block in enumerate(result.view()):
+            for place, block in enumerate(blocks_of(result)):
                 is_spaced = isinstance(block, Table | Code | Picture) or getattr(
                     block, "spaced", False
                 )
@@ -57,7 +58,7 @@ class Terminal:
                 was_spaced = is_spaced
         if was_spaced and bool(result.notes):
             lines.append(Text())
-        for note in result.notes:
+        for note in gathered(result.notes):
             style = "bold magenta" if note.level == "warning" else "cyan"
             lines += self._wrapped(note.text, Text(f"{note.level}: ", style))
         if lines:

@@ -15,7 +15,8 @@ from modeldsl.render.wrapping import wrapped
 
 _GAP = "  "
 _NARROWEST_TEXT = 24
-_MOST_PARTS = 16
+_SCREEN = 60  # lines, past which the further columns of the user's data are only counted
+_FEWEST_PARTS = 2
 
 
 def table_lines(table: Table, console: Console, width: int) -> Iterator[Text]:
@@ -23,8 +24,10 @@ def table_lines(table: Table, console: Console, width: int) -> Iterator[Text]:
     room = width - len(margin)
     widths = _widths(columns, room, table.is_data)
     parts = _parts(widths, room, table.keys)
+    fitting = max(_FEWEST_PARTS, _SCREEN // (len(columns[0].cells) + 2))
+    most = fitting if table.is_data else len(parts)
     has_headings = any(column.heading.strip() for column in columns)
-    for number, part in enumerate(parts[:_MOST_PARTS]):
+    for number, part in enumerate(parts[:most]):
         shape = [(widths[place], columns[place].is_numeric) for place in part]
         if number:
             yield Text()
@@ -33,8 +36,8 @@ def table_lines(table: Table, console: Console, width: int) -> Iterator[Text]:
         for row, cells in enumerate(zip(*(columns[place].cells for place in part))):
             lead, style = ("> ", "bold green") if row == table.marked else (margin, "")
             yield from _row(cells, shape, lead, style, console)
-    if hidden := sum(len(part) - table.keys for part in parts[_MOST_PARTS:]):
-        yield Text(f"… and {phrasing.count(hidden, 'more column')}.")
+    if hidden := sum(len(part) - table.keys for part in parts[most:]):
+        yield Text(f"… and {phrasing.count(hidden, 'more column')}; `save` writes them all.")
 
 
 def _widths(columns: Sequence[TextColumn], room: int, is_data: bool) -> list[int]:

@@ -1,3 +1,5 @@
+import errno
+import io
 import json
 import os
 import signal
@@ -11,6 +13,7 @@ import pytest
 from conftest import COMMAND, ROOT
 
 from modeldsl.frontends.cli import main
+from modeldsl.io.writing import write
 
 START = "load example tips; "
 
@@ -84,7 +87,16 @@ def test_check_finds_every_error_and_reads_no_data(call):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["absent.mdsl"], ["--what"], ["tips.csv"], ["-e", "list", "--report", "a.doc"]]
+    "arguments",
+    [
+        ["absent.mdsl"],
+        ["--what"],
+        ["tips.csv"],
+        ["-e", "list", "--report", "a.doc"],
+        ["-e", "list", "--set", "n"],
+        ["-e", "list", "--watch"],
+        ["-e", "list", "--hide-statements"],
+    ],
 )
 def test_a_wrong_call(arguments, call):
     assert call(*arguments)[0] == 2
@@ -132,6 +144,42 @@ def test_a_closed_pipe_is_quiet(kind):
         child.stdout.close()
         assert child.stderr.read() == b""
     assert (child.returncode, Path("a.csv").exists()) == (0, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="uses the shell and /dev/full")
+@pytest.mark.parametrize(
+    ("ending", "redirection", "status"),
+    [("", ">&-", 0), ("", "2>&-", 0), ("use x", ">&- 2>&-", 1), ("use x", "2>/dev/full", 1)],
+)
+def test_closed_streams(ending, redirection, status):
+    arguments = [*COMMAND, "-e", f"{START}save data to a.csv; {ending}"]
+    done = subprocess.run(
+        ["sh", "-c", f'"$@" {redirection}', "sh", *arguments], capture_output=True
+    )
+    assert (done.returncode, done.stderr, Path("a.csv").exists()) == (status, b"", True)
+
+
+def test_a_closed_pipe_on_windows(monkeypatch):
+    class Closed(io.TextIOWrapper):
+        def write(self, text):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    with Closed(Path("out").open("wb")) as stream:
+        with pytest.raises(OSError, match="Invalid"), monkeypatch.context() as patch:
+            patch.setattr(sys, "platform", "linux")
+            write(stream, "text")
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "platform", "win32")
+            write(stream, "text")
+
+
+def test_set_overrides_a_parameter(call):
+    script = START + "param n = 1; param name = a; head $n; save to $name.csv"
+    assert call("-e", script, "--set", "n=3", "--set", "name=x=y; quit")[0] == 0
+    assert len(pd.read_csv("x=y; quit.csv")) == 3
+    for check in ([], ["--check"]):
+        status, _, err = call("-e", script, "--set", "nam=b", *check)
+        assert (status, "Did you mean `name`?" in err) == (1, True)
 
 
 def test_an_interrupt_exits_with_130():

@@ -65,6 +65,8 @@ def test_a_session_at_the_prompt():
     prompt.type(" ~ bill +\r", " ...>")
     prompt.run("meal", "model m1: tip_percentage ~ bill + meal")
     prompt.run("fit tip ~ bil", "Did you mean `bill`?")
+    prompt.run("plot bill binwidth 1e308", "binwidth 1e308")
+    prompt.run("list", "Formula")
     prompt.type("half a line", "half a line")
     prompt.child.send("\x03")
     prompt.ready()

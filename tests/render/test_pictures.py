@@ -1,11 +1,8 @@
-"""Figures, reports and notebooks."""
+"""Figures, in the terminal, as files and in reports."""
 
-import re
 from html.parser import HTMLParser
 from pathlib import Path
 
-import nbclient
-import nbformat
 import numpy as np
 import pytest
 from conftest import failure, last
@@ -122,28 +119,6 @@ def test_a_report_keeps_text_as_text_and_stops_at_the_failing_line(suffix):
     assert source.startswith("data:image/png") if suffix == "html" else Path(source).exists()
     assert all(words in page.text for words in (level, name, "There is no column called z"))
     assert "Unreached" not in page.text
-
-
-def test_a_notebook_in_a_real_kernel():
-    cells = [
-        "%load_ext modeldsl\n"
-        "import pandas as pd\n"
-        "frame = pd.DataFrame({'y': [1, 3, 5, 8], 'x': [0, 1, 2, 3]})",
-        "%%modeldsl\nuse frame\nfit y ~ x\nplot",
-        "frame['y'] *= 10",
-        "%%modeldsl frame\nfit y ~ x",
-        "print(modeldsl_session.model('m1').params['x'].round(6), "
-        "modeldsl_results[0].tables['coefficients'].estimate[1].round(6))",
-        "%%modeldsl\nfit y ~ z",
-    ]
-    book = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
-    nbclient.NotebookClient(book, allow_errors=True, timeout=120).execute()
-    shown = [output.get("data", {}) for output in book.cells[1].outputs]
-    assert any("<table>" in data.get("text/html", "") for data in shown)
-    assert any("image/png" in data for data in shown)
-    assert book.cells[4].outputs[0].text == "2.3 23.0\n"
-    assert re.search("no column called `z`", str(book.cells[5].outputs))
-    assert "Traceback" not in str(book.cells[5].outputs)
 
 
 def test_the_lexer_is_a_plug_in_and_tells_keywords_from_columns():

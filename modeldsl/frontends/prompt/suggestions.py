@@ -13,15 +13,17 @@ from modeldsl.commands.registry import Help
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Column
+from modeldsl.core.errors import ScriptError
 from modeldsl.data.names import folded
 from modeldsl.frontends.prompt.clause_summaries import CLAUSES
 from modeldsl.io.loading import locate
 from modeldsl.models.metrics import METRICS
 from modeldsl.models.model import Model
-from modeldsl.syntax.parser import Opening, opening
+from modeldsl.syntax.parser import Opening, is_unfinished, opening
 from modeldsl.syntax.printing import written_name, written_text
 
 _MOST = 200
+_MOST_LINES = 100  # of one statement
 _MAKERS = ("fit", "step", "subsets", "lasso", "ridge", "elasticnet")
 _FOLLOWERS = {"folds": ["loo"], "from": ["full"]}  # the grammar takes these for columns
 _WORD = re.compile(r"(?:`[^`]*|[\w.]*)$")
@@ -38,6 +40,22 @@ class Suggestion(NamedTuple):
 
 
 def suggestions(text: str, workspace: Workspace) -> list[Suggestion]:
+    """A fault on an earlier line is no obstacle, even one that leaves a statement open."""
+    starts = dict.fromkeys([last_statement(text), text.rpartition("\n")[2]])
+    return next(filter(None, (_suggestions(start, workspace) for start in starts)), [])
+
+
+def last_statement(text: str) -> str:
+    """The last line, with the earlier ones that it continues."""
+    *earlier, last = text.split("\n")
+    unfinished = ""
+    for line in earlier[-_MOST_LINES:]:
+        starts = dict.fromkeys([unfinished + line, line])
+        unfinished = next((f"{start}\n" for start in starts if is_unfinished(start)), "")
+    return unfinished + last
+
+
+def _suggestions(text: str, workspace: Workspace) -> list[Suggestion]:
     line = text.rpartition("\n")[2]
     quote = _OPEN_QUOTE.fullmatch(line)
     if not quote and "#" in re.sub(r"""("[^"]*"|'[^']*'|`[^`]*`?)""", "", line):
@@ -155,11 +173,12 @@ def _paths(typed: str, is_quoted: bool, workspace: Workspace) -> Iterator[Option
         entries = sorted(
             os.scandir(locate(folder + slash or ".", workspace.folder)), key=lambda e: e.name
         )
-    except OSError:
+    except (OSError, ScriptError):
         return
     for entry in entries:
         if start.startswith(".") or not entry.name.startswith("."):
-            path = folder + slash + entry.name + ("/" if entry.is_dir() else "")
+            is_folder = os.path.isdir(entry)  # noqa: PTH112 (the entry's own raises on a loop)
+            path = folder + slash + entry.name + "/" * is_folder
             needs_quotes = is_quoted or re.search(r"[\s;#]|^[('\"]", path)
-            text = written_text(path)[: -1 if entry.is_dir() else None] if needs_quotes else path
-            yield path, text, "folder" if entry.is_dir() else "file"
+            text = written_text(path)[: -1 if is_folder else None] if needs_quotes else path
+            yield path, text, "folder" if is_folder else "file"

@@ -1,0 +1,38 @@
+"""The files that a script would read, known before it runs."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from modeldsl.binding.parameters import substituted
+from modeldsl.binding.request import text
+from modeldsl.core.errors import ScriptError
+from modeldsl.io.loading import files_of
+from modeldsl.io.writing import real
+from modeldsl.syntax.expression_nodes import Word
+from modeldsl.syntax.parser import parse
+
+
+def named_paths(script: str, params: Mapping[str, str]) -> list[str]:
+    """Each path to read, with its parameters filled in. Raises if the script does not parse."""
+    paths: list[str] = []
+    values: dict[str, Word] = {}
+    for statement in parse(script):
+        with contextlib.suppress(ScriptError):  # the statement itself will say what is wrong
+            clauses = [substituted(clause, values) for clause in statement.clauses]
+            paths += [text(clause) for clause in clauses if clause.rule in ("path", "on")]
+            if statement.rule == "param":
+                name, default = map(text, clauses)
+                values[name] = Word(params.get(name, default))
+    return paths
+
+
+def files_now(paths: list[str], folder: Path) -> set[Path]:
+    """The files that are there now for these paths."""
+    files: set[Path] = set()
+    for path in paths:
+        with contextlib.suppress(OSError, ScriptError):
+            files.update(map(real, files_of(path, folder)))
+    return files

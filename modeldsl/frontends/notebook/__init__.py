@@ -1,0 +1,1 @@
+"""What the Jupyter kernel and the cell magic share, and the kernel itself."""
