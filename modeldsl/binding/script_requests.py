@@ -100,10 +100,14 @@ class Save(Request, rule="save"):
     def is_of_script(self) -> bool:
         return bool(self.table and self.table.means("script"))
 
+    @property
+    def is_of_data(self) -> bool:
+        return bool(self.table and self.table.text.lower() == "data")
+
     def check(self, names: Names) -> None:
         if not self.is_of_script:
             _check_format(self.to, TABLE_FORMATS, "a table")
-        if self.table and self.table.text.lower() == "data":
+        if self.is_of_data:
             names.need("data set")
 
 

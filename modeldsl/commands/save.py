@@ -57,6 +57,8 @@ def save(request: requests.Save, workspace: Workspace) -> Result:
             else table_bytes(table, path.suffix.lower())
         )
         write_atomically(path, content, request.replace)
+    if request.is_of_data:
+        workspace.note_saved(path, workspace.data)
     if table is not None and path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".json"):
         _note_lost_types(table, workspace.notes)
     return Result(view=lambda: [Paragraph(f"Saved {what} to {request.to.text}.")])
@@ -79,11 +81,6 @@ def _note_lost_types(table: pd.DataFrame, notes: Notes) -> None:
 
 def _table(word: Word | None, workspace: Workspace) -> tuple[str, pd.DataFrame]:
     if word and word.text.lower() == "data":
-        if changed := [f"`{step}`" for step in workspace.data.steps if step.recodes]:
-            workspace.notes.say(
-                f"The file holds the values after {phrasing.listing(changed, 3)}. A model that "
-                "knows those steps would apply them to it again."
-            )
         return workspace.data.name, to_frame(workspace.data)
     if not (last := workspace.last):
         raise ScriptError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -39,6 +40,8 @@ class Workspace:
     overrides: dict[str, str] = field(default_factory=dict)  # of the parameters' defaults
     # Every file that was loaded or run. It is shared with the drafts, so a failed load counts too.
     inputs: set[Path] = field(default_factory=set)
+    # The data that `save data` wrote, by the state in which it left each file.
+    saved: dict[Hashable, Dataset] = field(default_factory=dict)
     # Of the statement that is running:
     notes: Notes = field(default_factory=Notes)
     paths: list[Word] = field(default_factory=list)
@@ -120,11 +123,23 @@ class Workspace:
     def load(self, word: Word, options: Options) -> Dataset:
         self.paths.append(word)
         with pointing_at(word.span):
-            self.inputs.update(path.resolve() for path in files_of(word.text, self.folder))
-            return load(word.text, self.folder, options, self.notes)
+            files = files_of(word.text, self.folder)
+            self.inputs.update(path.resolve() for path in files)
+            data = load(word.text, self.folder, options, self.notes)
+        saved = self.saved.get(_state_of(files[0])) if len(files) == 1 else None
+        return replace(data, saved=saved) if saved and len(saved) == len(data) else data
+
+    def note_saved(self, path: Path, data: Dataset) -> None:
+        """So that these rows are known again, with their steps, if the file is loaded."""
+        self.saved = {**self.saved, _state_of(path): data}
 
     def data_for(self, model: Model, word: Word) -> Dataset:
         """What `on` names: a data set, or a file, which is read as the model's own was."""
         if word.text in self.datasets:
             return self.datasets[word.text]
         return replace(self.load(word, Options(**model.data.conventions)), name=word.text)
+
+
+def _state_of(path: Path) -> Hashable:
+    stat = path.stat()
+    return stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 from modeldsl.core.columns import Column, Mask, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
+from modeldsl.data.identity import same_content
 from modeldsl.data.names import column_suggestion, find_column
 from modeldsl.data.steps import Fill, Let, Rename, Step
 from modeldsl.expressions.evaluator import Evaluator
@@ -27,12 +29,23 @@ class Part:
     test: Dataset | None  # the held-out part, or None if this is it
 
 
+@dataclass(frozen=True)
+class Stack:
+    """The origin of tables that were put one below another."""
+
+    parts: tuple[tuple[Hashable, int], ...]  # each one's own origin, and its length
+
+    @classmethod
+    def of(cls, parts: Iterable[Dataset]) -> Stack:
+        return cls(tuple((part.origin, len(part)) for part in parts))
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     name: str
     columns: Mapping[str, Column]
     loaded: Mapping[str, Column]
-    rows: Positions  # each row's number as loaded, rising
+    rows: Positions  # each row's number as loaded
     origin: Hashable = field(default_factory=uuid4)  # with `rows`, a row's identity
     labels: Column | None = None
     steps: tuple[Step, ...] = ()
@@ -41,6 +54,7 @@ class Dataset:
     ties: Mapping[str, frozenset[str | int]] = field(default_factory=dict)  # see `with_columns`
     # The clauses of its `load` that hold for a file that its models are applied to.
     conventions: Mapping[str, Any] = field(default_factory=dict)
+    saved: Dataset | None = None  # these rows as they were, if this session wrote their file
 
     @classmethod
     def of(cls, name: str, columns: Mapping[str, Column], length: int) -> Dataset:
@@ -88,6 +102,7 @@ class Dataset:
             columns={name: taken[id(column)] for name, column in self.columns.items()},
             loaded={name: taken[id(column)] for name, column in self.loaded.items()},
             rows=self.rows[positions],
+            saved=self.saved.take(positions) if self.saved else None,
             labels=self.labels and self.labels.take(positions),
         )
 
@@ -126,13 +141,12 @@ class Dataset:
         if not (learners := self._learners(names, response)):
             return self
 
-        def anew(step: Step, columns: Mapping[str, Column]) -> Step:
-            if step not in learners:
-                return step
-            taken = {name: columns[name].take(training) for name in step.sources}
-            return step.relearnt(taken, self.rows[training])
-
-        columns, steps = self._rerun(self.steps_behind(names, constants=True), anew)
+        columns, steps = dict(self.loaded), {}
+        for step in self.steps_behind(names, constants=True):
+            if step in learners:
+                taken = {name: columns[name].take(training) for name in step.sources}
+                steps[step] = step.relearnt(taken, self.rows[training])
+            columns[step.target] = steps.get(step, step).remake(columns, self.rows)
         return replace(
             self,
             columns={**self.columns, **{name: columns[name] for name in names}},
@@ -155,24 +169,20 @@ class Dataset:
         def changed_by(left_out: set[Step]) -> Mask:
             changed = np.zeros(len(self), bool)
             if left_out:
-                columns, _ = self._rerun([step for step in behind if step not in left_out])
+                others = self.remade(step for step in behind if step not in left_out)
+                columns = {**self.loaded, **{step.target: made for step, made in others}}
                 for name in names:
-                    changed |= _differ(self.columns[name], columns[name])
+                    changed |= differ(self.columns[name], columns[name])
             return changed
 
         return changed_by({*fills}), changed_by({step for step in fills if not step.is_named})
 
-    def _rerun(
-        self,
-        steps: Iterable[Step],
-        revised: Callable[[Step, Mapping[str, Column]], Step] = lambda step, columns: step,
-    ) -> tuple[dict[str, Column], dict[Step, Step]]:
-        """The columns that these steps make of the loaded ones, and each step as it was run."""
-        columns, run = dict(self.loaded), {}
+    def remade(self, steps: Iterable[Step]) -> Iterator[tuple[Step, Column]]:
+        """Each of these steps with what it makes, when they are run on the loaded columns."""
+        columns = dict(self.loaded)
         for step in steps:
-            run[step] = revised(step, columns)
-            columns[step.target] = run[step].remake(columns, self.rows)
-        return columns, run
+            columns[step.target] = step.remake(columns, self.rows)
+            yield step, columns[step.target]
 
     def with_columns(self, added: Mapping[str, Column], sources: Iterable[str]) -> Dataset:
         """With further columns that count as loaded, though they tell of the `sources`."""
@@ -248,11 +258,42 @@ class Dataset:
         return not set(others).isdisjoint(self.lineage(name))
 
     def shared_rows(self, other: Dataset) -> Mask:
-        """Which of these rows the other has too."""
-        return np.isin(self.rows, other.rows) & (self.origin == other.origin)
+        """Which of these rows the other has too: by where they came from, or else by content."""
+        theirs = list(other.provenance())
+        known = [
+            np.isin(rows, their_rows[their_rows > 0])
+            for origin, rows in self.provenance()
+            for their_origin, their_rows in theirs
+            if origin == their_origin
+        ]
+        if known:
+            return np.logical_or.reduce(known)
+        # Either may have been saved after steps that the other has yet to have.
+        for these, those in itertools.product(self._forms, other._forms):
+            if (found := same_content(these, those)) is not None:
+                return found
+        return np.zeros(len(self), bool)
+
+    @property
+    def _forms(self) -> list[Mapping[str, Column]]:
+        is_changed = any(self.loaded.get(name, c) is not c for name, c in self.columns.items())
+        return [self.loaded, self.columns] if is_changed else [self.loaded or self.columns]
+
+    def provenance(self) -> Iterator[tuple[Hashable, Positions]]:
+        """Each table that these rows came from, with their numbers in it, or 0 if not from it."""
+        yield self.origin, self.rows
+        start = 0
+        for origin, length in self.origin.parts if isinstance(self.origin, Stack) else ():
+            yield origin, np.where(self.rows <= start + length, self.rows - start, 0).clip(0)
+            start += length
+        if self.saved:
+            yield from self.saved.provenance()
 
 
-def _differ(one: Column, other: Column) -> Mask:
-    if one.levels is not None:
-        other = other.as_category().with_levels(one.levels)
+def differ(one: Column, other: Column) -> Mask:
+    """The rows where two columns have different values."""
+    if one.levels is not None or other.levels is not None:
+        one, other = one.as_category(), other.as_category()
+        levels = list(dict.fromkeys([*(one.levels or ()), *(other.levels or ())]))
+        one, other = one.with_levels(levels), other.with_levels(levels)
     return (one.values != other.values) & ~(one.missing & other.missing)

@@ -11,7 +11,10 @@ constants, and that history is run from the new data's columns as they were load
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import hashlib
+from bisect import bisect_left
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +26,7 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.names import find_column, folded
+from modeldsl.data.recodings import Recoding, pattern_of, recodings
 from modeldsl.data.steps import Fill, Let, Rename, Step
 from modeldsl.expressions.functions import FUNCTIONS
 
@@ -41,15 +45,14 @@ class MissingColumn(ScriptError):
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
-    """All that new data needs to get a model's columns. It holds none of the training rows.
-
-    A pattern is a column cut down to its type and levels, and its lowest and highest values.
-    """
+    """All that new data needs to get a model's columns. It holds none of the training rows."""
 
     name: str  # of the training data
     patterns: Mapping[str, Column]  # of the columns to make
     raw: Mapping[str, Column]  # patterns of the loaded columns that they come from
     steps: tuple[Step, ...]
+    recodings: tuple[Recoding, ...]
+    origin: str  # a digest of where the training rows came from
     column_names: frozenset[str]  # all that training had, which stay apart however alike
     conventions: Mapping[str, Any]  # the clauses of `load` that hold for new files
     is_response: bool = False
@@ -58,13 +61,18 @@ class Preparation:
     def of(cls, training: Dataset, names: Iterable[str], is_response: bool = False) -> Preparation:
         """For a response no gap is filled: a score against an invented value means nothing."""
         names = list(names)
-        steps = training.steps_behind(names)
-        needed = dict.fromkeys([*names, *(name for step in steps for name in step.inputs)])
+        steps, read = training.steps_behind(names), dict.fromkeys(names)
+        for step in reversed(steps):
+            del read[step.target]
+            read |= dict.fromkeys(step.inputs)
+        raw = {name: pattern_of(training.loaded[name]) for name in read if name in training.loaded}
         return cls(
             training.name,
-            {name: _pattern(training.columns[name]) for name in names},
-            {name: _pattern(training.loaded[name]) for name in needed if name in training.loaded},
+            {name: pattern_of(training.columns[name]) for name in names},
+            raw,
             tuple(step for step in steps if not (is_response and isinstance(step, Fill))),
+            tuple(recodings(training, set(raw))),
+            _digest(training.origin),
             frozenset({*training.columns, *training.loaded}),
             training.conventions,
             is_response,
@@ -72,21 +80,72 @@ class Preparation:
 
     def apply(self, new: Dataset, notes: Notes, typed: bool = False) -> Dataset:
         """The new rows with the training columns. `typed` values are taken at their word."""
-        if self.is_response:
-            new = replace(new, steps=tuple(step for step in new.steps if not step.invents))
-        run = _Replay(self, new, list(self.steps), typed)
+        new = self._with_history(new)
+        had = {step.identity for step in new.steps}
+        recoded = {r.step.target for r in self.recodings if r.step.identity in had}
+        is_known = typed or any(_digest(origin) == self.origin for origin, _ in new.provenance())
+        for recoding in () if is_known else self.recodings:
+            if recoding.step.target not in recoded:
+                recoding.refuse_if_done(new)
+        run = _Replay(self, new, typed)
+        versions = run.versions(self.patterns)
         columns = {
-            name: _like(pattern, run.column(name, len(run.history)), name, new)
-            for name, pattern in self.patterns.items()
+            name: _like(self.patterns[name], version.column, name, new)
+            for name, version in versions.items()
         }
-        _report(run, new, notes)
+        self._report(_steps_used(versions.values()), new, notes)
         return replace(new, columns=columns, loaded={}, steps=())
 
+    def _with_history(self, new: Dataset) -> Dataset:
+        """The new data with the steps that count, those from before it was saved among them."""
+        recodes = {recoding.step.identity for recoding in self.recodings}
 
-def _pattern(column: Column) -> Column:
-    present = column.values[:0] if column.levels is not None else column.values[~column.missing]
-    ends = np.array([present.min(), present.max()]) if len(present) else present.copy()
-    return replace(column, values=ends, doubt=None)
+        def is_left_out(step: Step) -> bool:
+            return self.is_response and step.invents
+
+        past = new.saved and self._with_history(new.saved)
+        earlier = new.saved.steps if new.saved else ()
+        if past and any(s.identity in recodes or is_left_out(s) for s in (*earlier, *past.steps)):
+            loaded = {**new.loaded, **past.loaded}
+            new = replace(new, loaded=loaded, steps=(*past.steps, *new.steps))
+        steps = (self._twin(step, new) for step in new.steps if not is_left_out(step))
+        return replace(new, steps=tuple(steps))
+
+    def _twin(self, own: Step, new: Dataset) -> Step:
+        """Training's step in place of the new data's, if that is the same in other words."""
+        ours = [r.step for r in self.recodings if r.step.target == own.target]
+        if not isinstance(own, Let) or len(ours) != 1 or ours[0].identity == own.identity:
+            return own
+        try:
+            theirs = own.remake(new.loaded, new.rows)
+            made = ours[0].relearnt(new.loaded, new.rows).remake(new.loaded, new.rows)
+        except (KeyError, ScriptError):  # they do not start from the columns as loaded
+            return own
+        are_numbers = made.kind == theirs.kind == "number"
+        is_same = are_numbers and np.allclose(made.values, theirs.values, 1e-9, 0, equal_nan=True)
+        return ours[0] if is_same else own
+
+    def _report(self, used: set[Step], new: Dataset, notes: Notes) -> None:
+        had = {step.identity for step in new.steps}
+        given = [step for step in self.steps if step in used and step.identity not in had]
+        if given:
+            listed = phrasing.listing((f"`{step}`" for step in given), 4)
+            notes.say(f"Applied first, as in training: {listed}.")
+        again = {folded(step.target) for step in given if step.recodes}
+        for own in new.steps:
+            if not own.recodes or own not in used or own in self.steps:
+                continue
+            if folded(own.target) in again:
+                notes.warn(
+                    f"`{own.target}` is changed twice: by `{own}` in {new.name}, and then as in "
+                    "training. If those are one step, leave it out: the model applies its own."
+                )
+            else:
+                notes.say(f"The model sees `{own.target}` as `{own}` left it, unlike in training.")
+
+
+def _digest(origin: Hashable) -> str:
+    return hashlib.sha256(ascii(origin).encode()).hexdigest()[:16]
 
 
 def replay(
@@ -95,94 +154,116 @@ def replay(
     return Preparation.of(training, names).apply(new, notes, typed)
 
 
-def _report(run: _Replay, new: Dataset, notes: Notes) -> None:
-    had = {step.identity for step in new.steps}
-    done = (step for step in run.steps if step in run.made and step not in run.idle)
-    if given := [f"`{step}`" for step in done if step.identity not in had]:
-        notes.say(f"Applied first, as in training: {phrasing.listing(given, 4)}.")
-    for own in (step for step in run.made if step.recodes and step not in run.steps):
-        again = [s for s in run.steps if s in run.made and folded(s.target) == folded(own.target)]
-        if any(s.recodes and s.identity not in had for s in again):
-            notes.warn(
-                f"`{own.target}` is changed twice: by `{own}` in {new.name}, and then as in "
-                "training. If those are one step, leave it out: the model applies its own."
-            )
-        else:
-            notes.say(f"The model sees `{own.target}` as `{own}` left it, unlike in training.")
-
-
 def _merged(training: Sequence[Step], own: Sequence[Step]) -> list[Step]:
+    unmatched: dict[Hashable, deque[int]] = defaultdict(deque)
+    for place, step in enumerate(training):
+        unmatched[step.identity].append(place)
     merged: list[Step] = []
-    unmatched, placed = list(training), 0
+    placed = 0
     for step in own:
-        twin = next((other for other in unmatched if other.identity == step.identity), None)
-        if twin is None:
+        if twins := unmatched.get(step.identity):
+            through = twins.popleft() + 1
+            merged += training[placed:through]
+            placed = max(placed, through)
+        else:
             merged.append(step)
-            continue
-        unmatched.remove(twin)
-        through = training.index(twin) + 1
-        merged += training[placed:through]
-        placed = max(placed, through)
     return [*merged, *training[placed:]]
 
 
+@dataclass(frozen=True, eq=False)
+class _Version:
+    """A column as it stood at some place in the history, and how it came to be."""
+
+    column: Column
+    step: Step | None = None
+    inputs: tuple[_Version, ...] = ()
+
+
+def _steps_used(versions: Iterable[_Version]) -> set[Step]:
+    seen, pending = set(), list(versions)
+    while pending:
+        if (version := pending.pop()) not in seen:
+            seen.add(version)
+            pending += version.inputs
+    return {version.step for version in seen if version.step}
+
+
 class _Replay:
-    """Runs a merged history on demand, from each wanted column back to the loaded ones."""
+    """Runs a merged history. A step that fails matters only if a wanted column rests on it."""
 
-    def __init__(self, training: Preparation, new: Dataset, steps: list[Step], typed: bool) -> None:
-        self.training, self.new, self.steps, self.typed = training, new, steps, typed
-        self.history = _merged(steps, new.steps)
-        self.idle: set[Step] = set()  # fills that found no gap
-        self.made: dict[Step, Column] = {}
+    def __init__(self, training: Preparation, new: Dataset, typed: bool) -> None:
+        self.training, self.new, self.typed = training, new, typed
+        self.steps = set(training.steps)
+        self.history = _merged(training.steps, new.steps)
+        self.outcomes: dict[int, _Version | ScriptError] = {}  # by place
+        self.alike: dict[str, list[int]] = defaultdict(list)  # places, by their targets' names
+        for place, step in enumerate(self.history):
+            self.alike[folded(step.target)].append(place)
 
-    def column(self, name: str, before: int, for_training: bool = True) -> Column:
-        """The column as it stood before that place in the history."""
-        makers = [place for place in range(before) if self._makes(self.history[place], name)]
-        if not makers:
-            return self._as_loaded(name, for_training)
-        step = self.history[makers[-1]]
-        birth = next((place for place in makers if self._introduces(self.history[place])), None)
-        if birth is None or not isinstance(step, Let | Rename) or step not in self.steps:
-            return self._make(makers[-1])
-        # A column that training introduced may be given in place of its sources.
-        if isinstance(step, Let) and isinstance(self.history[birth], Rename):
-            return self._make(makers[-1])
-        # What is given is its last version, so it cannot stand for an earlier one.
-        is_redone = any(
-            s.recodes and s.target == name for s in self.history[before:] if s in self.steps
+    def versions(self, names: Iterable[str]) -> dict[str, _Version]:
+        needed, places = set(map(folded, names)), []
+        for place, step in reversed(list(enumerate(self.history))):
+            if folded(step.target) in needed:
+                places.append(place)
+                needed.update(map(folded, step.inputs))
+        for place in reversed(places):
+            try:
+                self.outcomes[place] = self._run(place)
+            except ScriptError as error:
+                self.outcomes[place] = error
+        return {name: self._version(name, len(self.history)) for name in names}
+
+    def _run(self, place: int) -> _Version:
+        step = self.history[place]
+        inputs = {name: self._version(name, place, step in self.steps) for name in step.inputs}
+        made = step.make(
+            {n: version.column for n, version in inputs.items()}, self.new.rows, Notes()
         )
-        if is_redone and isinstance(self.history[birth], Let):
-            return self._make(makers[-1])
-        own = [self.history[place] for place in makers if place < birth]
+        if isinstance(step, Fill) and made is inputs[step.target].column:  # it found no gap
+            return inputs[step.target]
+        return _Version(made, step, tuple(inputs.values()))
+
+    def _made(self, place: int) -> _Version:
+        if isinstance(outcome := self.outcomes[place], ScriptError):
+            raise outcome
+        return outcome
+
+    def _version(self, name: str, before: int, for_training: bool = True) -> _Version:
+        """The column as it stood before that place in the history."""
+        history = self.history
+        places = [place for place in self.alike[folded(name)] if self._makes(history[place], name)]
+        makers = places[: bisect_left(places, before)]
+        if not makers:
+            return _Version(self._as_loaded(name, for_training))
+        step = history[makers[-1]]
+        birth = next((place for place in makers if self._introduces(history[place])), None)
+        if birth is None or not isinstance(step, Let | Rename) or step not in self.steps:
+            return self._made(makers[-1])
+        # A column that training introduced may be given in place of its sources.
+        if isinstance(step, Let) and isinstance(history[birth], Rename):
+            return self._made(makers[-1])
+        # What is given is its last version, so it cannot stand for an earlier one.
+        later = (history[place] for place in places[len(makers) :])
+        if isinstance(history[birth], Let) and any(s.recodes and s in self.steps for s in later):
+            return self._made(makers[-1])
+        own = [history[place] for place in makers if place < birth]
         is_set_by_hand = any(isinstance(s, Let) and not s.learnt_from_rows for s in own[-1:])
         if is_set_by_hand or (self.typed and find_column(name, self.new.loaded)):
-            return self.column(name, birth, for_training=False)
+            return self._version(name, birth, for_training=False)
         try:
-            return self._make(makers[-1])
+            return self._made(makers[-1])
         except MissingColumn as lack:
             try:
-                return self.column(name, birth, for_training=False)
+                return self._version(name, birth, for_training=False)
             except MissingColumn:
                 raise lack from None
 
     def _makes(self, step: Step, name: str) -> bool:
-        if step.target == name:
-            return True
-        distinct = step.target in self.training.column_names
-        return not distinct and folded(step.target) == folded(name)
+        return step.target == name or step.target not in self.training.column_names
 
     def _introduces(self, step: Step) -> bool:
         is_new = isinstance(step, Rename) or (isinstance(step, Let) and step.is_new)
         return is_new and step in self.steps
-
-    def _make(self, place: int) -> Column:
-        step = self.history[place]
-        if step not in self.made:
-            inputs = {name: self.column(name, place, step in self.steps) for name in step.inputs}
-            self.made[step] = step.make(inputs, self.new.rows, Notes())
-            if isinstance(step, Fill) and self.made[step] is inputs[step.target]:
-                self.idle.add(step)
-        return self.made[step]
 
     def _as_loaded(self, name: str, for_training: bool) -> Column:
         if (found := find_column(name, self.new.loaded)) is None:

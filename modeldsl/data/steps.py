@@ -61,10 +61,10 @@ class Step:
         """Whether it puts a mean, median or mode where nothing was observed."""
         return False
 
-    def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
+    def make(self, columns: Mapping[str, Column], rows: Positions, notes: Notes) -> Column:
         raise NotImplementedError
 
-    def remake(self, columns: dict[str, Column], rows: Positions) -> Column:
+    def remake(self, columns: Mapping[str, Column], rows: Positions) -> Column:
         """As `make`, but a row that cannot be computed gets a gap."""
         return self.make(columns, rows, Notes())
 
@@ -72,7 +72,7 @@ class Step:
         """The same step, with the constants of these rows."""
         return self
 
-    def _looked_over(self, made: Column, columns: dict[str, Column], rows: Positions) -> Column:
+    def _looked_over(self, made: Column, columns: Mapping[str, Column], rows: Positions) -> Column:
         """A step may merge levels that look alike, or make some."""
         inputs = [columns[name] for name in self.inputs]
         has_other_doubt = any(c.doubt and c.doubt.about != "case" for c in inputs)
@@ -109,11 +109,11 @@ class Let(Step):
     def recodes(self) -> bool:
         return not self.is_new
 
-    def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
+    def make(self, columns: Mapping[str, Column], rows: Positions, notes: Notes) -> Column:
         made = Evaluator(columns, rows, self.constants, notes).evaluate(self.expression)
         return made if self._makes_a_factor else self._looked_over(made, columns, rows)
 
-    def remake(self, columns: dict[str, Column], rows: Positions) -> Column:
+    def remake(self, columns: Mapping[str, Column], rows: Positions) -> Column:
         return Evaluator(columns, rows, self.constants, lenient=True).evaluate(self.expression)
 
     def relearnt(self, training: Mapping[str, Column], rows: Positions) -> Step:
@@ -151,7 +151,7 @@ class Rename(Step):
     def identity(self) -> Hashable:
         return super().identity, folded(self.old)
 
-    def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
+    def make(self, columns: Mapping[str, Column], rows: Positions, notes: Notes) -> Column:
         column = columns[self.old]
         settled = column.doubt and column.doubt.about == "name"
         return replace(column, doubt=None) if settled else column
@@ -165,7 +165,7 @@ class Factor(Step):
     first: tuple[str, ...]  # the levels that were listed
     ordered: bool
 
-    def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
+    def make(self, columns: Mapping[str, Column], rows: Positions, notes: Notes) -> Column:
         column = columns[self.target].as_category()
         first = [column.find_level(text) or text for text in self.first]
         levels = list(dict.fromkeys([*first, *(column.levels or ())]))
@@ -208,7 +208,7 @@ class Fill(Step):
             )
         return replace(self, value=statistic_of(column, self.method))
 
-    def make(self, columns: dict[str, Column], rows: Positions, notes: Notes) -> Column:
+    def make(self, columns: Mapping[str, Column], rows: Positions, notes: Notes) -> Column:
         column, value = columns[self.target], self.value.values[0]
         if not column.missing.any():
             return column
