@@ -20,8 +20,8 @@ from modeldsl.estimators.problem import Problem
 
 GRID_SIZE = 100
 _LEAST_MIX = 1e-3  # no λ keeps ridge's columns out, so glmnet starts where this mix would
-_STRETCH = 8  # values of λ between checks of the whole table
-_CANDIDATES = 150  # columns in a working set, besides some for each active one
+_STRETCH = 16  # values of λ between checks of the whole table
+_CANDIDATES = 100  # columns in a working set, besides some for each active one
 _KINK_PRECISION = 1e-10
 _SMALL = 100_000  # values in a table, below which more digits cost next to nothing
 
