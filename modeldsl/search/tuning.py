@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import starmap
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +15,10 @@ from modeldsl.core import progress
 from modeldsl.core.columns import Floats
 from modeldsl.estimators.problem import Problem
 from modeldsl.search.folds import Fold, Folding, check_some, each_fold, predictable
+
+# Between these sizes of table, two folds are fitted at once. A smaller one's time goes in Python,
+# which threads cannot share, and a larger one's copies would take too much memory.
+_FEW_VALUES, _MANY_VALUES = 500_000, 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +42,31 @@ def cross_validated(
     """
     folds = folding.numbers(problem)
     scored = check_some(predictable(problem.cells, folds))
-    errors, weights = [], []
-    for number, fold in enumerate(each_fold(problem, folds, scored), 1):
-        progress.report(f"fold {number} of {folds.max() + 1}")
-        if len(fold.test):
-            errors.append(errors_on(number, fold))
-            weights.append(fold.test.total_weight)
+
+    def score(number: int, fold: Fold) -> tuple[Floats, float]:
+        with np.errstate(all="ignore"):  # a thread starts with NumPy's own settings
+            return errors_on(number, fold), fold.test.total_weight
+
+    def numbered() -> Iterator[tuple[int, Fold]]:
+        for number, fold in enumerate(each_fold(problem, folds, scored), 1):
+            progress.report(f"fold {number} of {folds.max() + 1}")
+            if len(fold.test):
+                yield number, fold
+
+    is_paired = _FEW_VALUES < len(problem) * problem.scope.width < _MANY_VALUES
+    errors, weights = zip(*(_two_at_a_time if is_paired else starmap)(score, numbered()))
     mean = np.average(errors, axis=0, weights=weights)
-    variance = np.average((errors - mean) ** 2, axis=0, weights=weights)
+    variance = np.average((np.array(errors) - mean) ** 2, axis=0, weights=weights)
     scores = np.array([mean, np.sqrt(variance / max(len(errors) - 1, 1))])
     return np.where(np.isnan(scores), np.inf, scores)  # a prediction overflowed
+
+
+def _two_at_a_time(work: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+    """As `starmap`, on two threads. Only a few tasks are drawn ahead, since each may be large."""
+    with ThreadPoolExecutor(2) as pool:
+        pending: deque[Any] = deque()
+        for task in tasks:
+            pending.append(pool.submit(work, *task))
+            if len(pending) > 2:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)

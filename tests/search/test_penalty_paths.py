@@ -12,6 +12,7 @@ import modeldsl
 from modeldsl.core.quiet import quietly
 from modeldsl.estimators.penalized.kinks import lasso_fits
 from modeldsl.estimators.penalized.loss import TrainingLosses, loss_of
+from modeldsl.search import tuning
 from modeldsl.search.folds import Folding
 from modeldsl.search.penalized import Penalty
 
@@ -202,3 +203,10 @@ def test_following_the_kinks_gives_the_solvers_fits(seed, shape):
     for place in (0, 20, 60, 99):
         (fit,) = path.fits(grid[place : place + 1], precision=1e-12)
         assert slopes[place] @ columns == pytest.approx(fit.slopes[0, 1:] @ columns, abs=1e-8)
+
+
+def test_two_folds_at_a_time_give_the_same_curve(monkeypatch):
+    problem, penalty = simulated(0, 40, 60, "poisson"), Penalty(0.5, "min", Folding(5))
+    one_by_one = penalty.curve(problem)
+    monkeypatch.setattr(tuning, "_FEW_VALUES", 0)
+    assert penalty.curve(problem).errors == pytest.approx(one_by_one.errors, rel=1e-12)
