@@ -7,8 +7,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from modeldsl.core import phrasing, progress
+
+if TYPE_CHECKING:
+    from rich.text import Text
 
 PATIENCE = 1.0  # seconds before anything is shown
 
@@ -29,7 +33,7 @@ class Activity:
     def line(self, way_out: str) -> str:
         return f"{phrasing.printable(self._latest)} ({self.seconds:.0f} s; {way_out})"
 
-    def __rich__(self) -> object:
+    def __rich__(self) -> Text:
         from rich.text import Text
 
         return Text(self.line("Ctrl-C stops"), no_wrap=True, overflow="ellipsis")
@@ -40,12 +44,16 @@ def showing_activity() -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    from rich.console import Console
+    activity, shown = Activity(), ExitStack()
 
-    activity = Activity()
-    with ExitStack() as shown, progress.listening(activity.hear):
-        status = Console(stderr=True).status(activity, spinner="line")  # type: ignore[arg-type]
-        timer = threading.Timer(PATIENCE, shown.enter_context, [status])
+    def show() -> None:
+        from rich.console import Console
+
+        status = Console(stderr=True).status(activity, spinner="line")
+        shown.enter_context(status)
+
+    with shown, progress.listening(activity.hear):
+        timer = threading.Timer(PATIENCE, show)
         timer.start()
         try:
             yield

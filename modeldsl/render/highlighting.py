@@ -10,7 +10,7 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, String, Tex
 from modeldsl.syntax.vocabulary import all_words, statement_words
 
 _END = r"(?![\w.])"
-_PATH = r"[^\s;#\"'“”]+"
+_PATH = r"[^\s;#\"'“”`]+"
 
 
 class ModelDslLexer(RegexLexer):

@@ -1,7 +1,10 @@
 """The kernel and the cell magic, each in a real kernel."""
 
+import json
 import os
 import re
+import subprocess
+import sys
 from unittest import mock
 
 import jupyter_kernel_test
@@ -30,6 +33,16 @@ class TestProtocol(jupyter_kernel_test.KernelTests):
     def setUpClass(cls):
         with mock.patch.dict(os.environ, FROM_THE_CHECKOUT):
             super().setUpClass()
+
+
+def test_installing_for_another_environment_names_this_python(tmp_path):
+    command = [sys.executable, "-m", "modeldsl.frontends.notebook", "--install"]
+    subprocess.run(command, env=os.environ | {"JUPYTER_DATA_DIR": str(tmp_path)}, check=True)
+    ours, shipped = (
+        json.loads((folder / "kernels" / "modeldsl" / "kernel.json").read_text())
+        for folder in (tmp_path, ROOT / "share" / "jupyter")
+    )
+    assert ours == shipped | {"argv": [sys.executable, *shipped["argv"][1:]]}
 
 
 class Notebook:
