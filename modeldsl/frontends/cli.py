@@ -118,14 +118,15 @@ def _run(argv: Sequence[str] | None) -> int:
     from modeldsl.frontends.jobs import read_script
 
     job = _job(args, path)
-    if args.watch and path:
-        from modeldsl.frontends.watching import watch
-
-        watch(job, path)
     try:
-        text = _typed("\n".join(args.text)) if args.text else read_script(path)
-    except OSError as problem:
-        parser.error(f"cannot read {path or 'standard input'}: {problem.strerror}")
+        if args.watch and path:
+            from modeldsl.frontends.watching import watch
+
+            watch(job, path)
+        try:
+            text = _typed("\n".join(args.text)) if args.text else read_script(path)
+        except OSError as problem:
+            parser.error(f"cannot read {path or 'standard input'}: {problem.strerror}")
     except ScriptError as error:
         job.sink.error(error)
         return SCRIPT_ERROR

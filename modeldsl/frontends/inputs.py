@@ -12,6 +12,7 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.io.loading import files_of
 from modeldsl.io.writing import real
 from modeldsl.syntax.expression_nodes import Word
+from modeldsl.syntax.nodes import Clause
 from modeldsl.syntax.parser import parse
 
 
@@ -22,11 +23,16 @@ def named_paths(script: str, params: Mapping[str, str]) -> list[str]:
     for statement in parse(script):
         with contextlib.suppress(ScriptError):  # the statement itself will say what is wrong
             clauses = [substituted(clause, values) for clause in statement.clauses]
-            paths += [text(clause) for clause in clauses if clause.rule in ("path", "on")]
+            paths += [text(clause) for clause in clauses if _is_read(clause)]
             if statement.rule == "param":
                 name, default = map(text, clauses)
                 values[name] = Word(params.get(name, default))
     return paths
+
+
+def _is_read(clause: Clause) -> bool:
+    """A plain name after `on` is taken for a data set's."""
+    return clause.rule == "path" or (clause.rule == "on" and not text(clause).isidentifier())
 
 
 def files_now(paths: list[str], folder: Path) -> set[Path]:

@@ -7,7 +7,7 @@ missed, and the script's own output sets nothing off.
 
 from __future__ import annotations
 
-import contextlib
+import gc
 import sys
 import time
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ Stamps = dict[Path, Stamp]
 
 
 def watch(job: Job, script: Path) -> NoReturn:
-    """Ends only by an interrupt."""
+    """Ends only by an interrupt, or if the system will not watch."""
     with rewriting() as written:
         while True:
             before = dict(written)
@@ -38,6 +38,8 @@ def watch(job: Job, script: Path) -> NoReturn:
             seen |= {path: fresh[path] for path in _stamps(job, script, paths) if path in fresh}
             others = f" and {phrasing.count(len(seen) - 1, 'file')}" if len(seen) > 1 else ""
             _say(f"Watching {script}{others}. Ctrl-C stops.")
+            gc.collect()  # the last run's data, while there is nothing else to do
+            gc.freeze()
             changed = _wait(job, script, paths, seen)
             names = phrasing.listing((path.name for path in changed), 3)
             _say(f"{time.strftime('%H:%M:%S')} {names} changed.", rule=True)
@@ -56,7 +58,9 @@ def _run(job: Job, script: Path) -> tuple[list[str], Stamps]:
         job.sink.error(ScriptError(f"{script} cannot be read: {problem.strerror}."))
     else:
         seen = _stamps(job, script, paths) | seen
-        job.run(text, job.session())
+        job.run(text, session := job.session())
+        paths += map(str, session.workspace.inputs - seen.keys())
+        seen |= {path: stamp(path) for path in session.workspace.inputs - seen.keys()}
     return paths, seen
 
 
@@ -72,7 +76,7 @@ def _wait(job: Job, script: Path, paths: list[str], seen: Mapping[Path, Stamp]) 
         return [path for path in {**seen, **now} if now.get(path) != seen.get(path)]
 
     while not (found := changed()):
-        with contextlib.suppress(FileNotFoundError):  # a folder went before it could be watched
+        try:
             for events in watchfiles.watch(
                 *{next(filter(Path.is_dir, path.parents)) for path in seen},
                 watch_filter=None,
@@ -85,6 +89,13 @@ def _wait(job: Job, script: Path, paths: list[str], seen: Mapping[Path, Stamp]) 
                 # An editor may move the script aside before it writes the new one.
                 if (found := changed()) and (script.exists() or not events):
                     return found
+        except FileNotFoundError:  # a folder went before it could be watched
+            continue
+        except (OSError, RuntimeError) as problem:
+            raise ScriptError(
+                f"The files cannot be watched: {problem}.",
+                "Set WATCHFILES_FORCE_POLLING=1 to look at them at intervals instead.",
+            ) from None
     return found
 
 

@@ -15,7 +15,7 @@ from modeldsl.render.wrapping import wrapped
 
 _GAP = "  "
 _NARROWEST_TEXT = 24
-_SCREEN = 60  # lines, past which the further columns of the user's data are only counted
+_SCREEN = 60  # lines, past which the middle columns of the user's data are only counted
 _FEWEST_PARTS = 2
 
 
@@ -25,9 +25,9 @@ def table_lines(table: Table, console: Console, width: int) -> Iterator[Text]:
     widths = _widths(columns, room, table.is_data)
     parts = _parts(widths, room, table.keys)
     fitting = max(_FEWEST_PARTS, _SCREEN // (len(columns[0].cells) + 2))
-    most = fitting if table.is_data else len(parts)
+    left_out = parts[fitting - 1 : -1] if table.is_data else []  # the last may hold the answer
     has_headings = any(column.heading.strip() for column in columns)
-    for number, part in enumerate(parts[:most]):
+    for number, part in enumerate(part for part in parts if part not in left_out):
         shape = [(widths[place], columns[place].is_numeric) for place in part]
         if number:
             yield Text()
@@ -36,8 +36,10 @@ def table_lines(table: Table, console: Console, width: int) -> Iterator[Text]:
         for row, cells in enumerate(zip(*(columns[place].cells for place in part))):
             lead, style = ("> ", "bold green") if row == table.marked else (margin, "")
             yield from _row(cells, shape, lead, style, console)
-    if hidden := sum(len(part) - table.keys for part in parts[most:]):
-        yield Text(f"… and {phrasing.count(hidden, 'more column')}; `save` writes them all.")
+    if hidden := sum(len(part) - table.keys for part in left_out):
+        yield Text(
+            f"… and {phrasing.count(hidden, 'more column')} before these; `save` writes them all."
+        )
 
 
 def _widths(columns: Sequence[TextColumn], room: int, is_data: bool) -> list[int]:

@@ -118,6 +118,7 @@ def test_wide_data_keeps_to_about_a_screen():
     for text in (str(last("head", d=numbers)), str(last("describe", d=levels))):
         assert len(text.splitlines()) < 64
         assert text.endswith("`save` writes them all.")
+    assert "x299" in str(last("head", d=numbers))
 
 
 def test_notes_that_differ_only_in_names_and_figures_are_gathered():
