@@ -59,6 +59,7 @@ class Session:
         with _guarded(None):
             data = from_frame(name, frame, self._pending, copy)
         self.workspace.keep(data)
+        self.workspace.earlier = ()  # going back would lose it
         if current:
             self.workspace.use(data)
 
@@ -93,6 +94,7 @@ class Session:
         result.statement = statement.keyword
         result.line, result.source = statement.span.line, statement.span.text
         draft.last = result if result.tables else draft.last
+        draft.remember(self.workspace, statement.span.text)
         self.workspace, self._pending = draft, Notes()
         draft.history.append(Done(request, statement.span, draft.folder, draft.paths))
         return result

@@ -3,7 +3,6 @@
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
 from conftest import ROOT, last
@@ -53,7 +52,7 @@ def test_every_synonym_leads_to_a_topic():
 
 
 def test_the_reference_names_every_statement_criterion_metric_and_function():
-    reference = Path(ROOT, "docs", "language.md").read_text(encoding="utf-8")
+    reference = "".join(page.read_text(encoding="utf-8") for page in PAGES[1:])
     for kind in ("statements", "criteria", "metrics", "functions"):
         assert not [
             name for name in catalogue()[kind] if not re.search(rf"[`|]{name}\b", reference)

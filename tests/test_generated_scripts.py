@@ -184,7 +184,7 @@ def test_generated_scripts(seed):
                 assert error.span
                 assert as_text(error)
                 assert (session.workspace.named, session.workspace.current_data) == before
-        assert not raw, raw[0]
+        assert not raw, str(raw[0])
 
 
 @pytest.mark.parametrize("seed", range(4 * ROUNDS))

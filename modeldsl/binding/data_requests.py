@@ -17,6 +17,7 @@ from modeldsl.binding.request import (
     Word,
     Words,
     one_of,
+    share,
     text,
     whole,
 )
@@ -24,9 +25,13 @@ from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
 from modeldsl.data.examples import EXAMPLES
 from modeldsl.data.names import name_after_file
-from modeldsl.syntax.nodes import Clause
+from modeldsl.expressions.validation import check_expression
+from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax.nodes import Clause, Figure
 
 _MOST_SKIPPED = 1_000_000
+_MOST_SIMULATED = 1_000_000_000
+_MOST_PREDICTORS = 100_000
 
 
 def _separator(clause: Clause) -> str:
@@ -80,6 +85,36 @@ class LoadExample(Request, rule="load_example"):
         names.define(self.alias or self.example, "data set")
 
 
+def _correlation(clause: Clause) -> float:
+    size = share(with_ends=True)(clause)
+    is_negative = len(clause.values) > 1 and clause.values[0] != ex.Word("+")
+    return -size if is_negative else size
+
+
+class Simulate(Request, rule="simulate"):
+    needs_data: ClassVar[bool] = False
+
+    count: Annotated[int, whole(1, _MOST_SIMULATED)]
+    predictors: Annotated[int, whole(0, _MOST_PREDICTORS)] = 0
+    correlation: Annotated[float, _correlation] = 0.0
+    seed: Seed = 1
+    alias: Annotated[str, text] = "simulated"
+
+    def check(self, names: Names) -> None:
+        if self.predictors < 2:
+            message = "A correlation needs two predictors or more."
+            self.refuse("correlation", message, "Add `predictors 2`.")
+        elif self.correlation < -1 / (self.predictors - 1):
+            self.refuse(
+                "correlation",
+                f"No {self.predictors} columns can all have so negative a correlation.",
+                f"The lowest is -1/{self.predictors - 1}.",
+            )
+
+    def declare(self, names: Names) -> None:
+        names.define(self.alias, "data set")
+
+
 class Use(Request, rule="use"):
     needs_data: ClassVar[bool] = False
 
@@ -102,11 +137,35 @@ class List(Request, rule="list"):
 
 class Head(Request, rule="head"):
     count: Annotated[int, whole(1)] = 6
+    columns: Words = ()
 
 
 class Describe(Request, rule="describe"):
     columns: Words = ()
     group: MaybeWord = None
+
+
+class Summarize(Request, rule="summarize"):
+    figures: Annotated[tuple[Figure, ...], lambda clause: clause.values]
+    groups: Words = ()
+    alias: Text = None
+
+    def check(self, names: Names) -> None:
+        for figure in self.figures:
+            check_expression(figure.value)
+
+    def declare(self, names: Names) -> None:
+        if self.alias:
+            names.define(self.alias, "data set", is_current=False)
+
+
+class Tabulate(Request, rule="tabulate"):
+    columns: Words
+
+    def check(self, names: Names) -> None:
+        if len(self.columns) > 2:
+            hint = "For more, write `summarize count() by a, b, c`."
+            self.refuse("columns", "`table` takes one column or two.", hint)
 
 
 class Correlate(Request, rule="correlate"):
@@ -115,7 +174,10 @@ class Correlate(Request, rule="correlate"):
 
 class Let(Request, rule="let"):
     column: Word
-    value: Expression
+    value: Annotated[ex.Node, lambda clause: clause.values[-1]]
+
+    def check(self, names: Names) -> None:
+        check_expression(self.value, may_draw=True)
 
 
 class Factor(Request, rule="factor"):
@@ -123,6 +185,7 @@ class Factor(Request, rule="factor"):
     levels: Words = ()
     baseline: MaybeWord = None
     ordered: Flag = False
+    rare: Annotated[int | None, whole(1)] = None
 
     def check(self, names: Names) -> None:
         if self.levels:
@@ -139,11 +202,24 @@ class Filter(Request, rule="filter"):
     value: Expression
 
 
+class Sort(Request, rule="sort"):
+    columns: Words
+    descending: Flag = False
+
+
+class Keep(Request, rule="keep_columns"):
+    columns: Words
+
+
 class Drop(Request, rule="drop"):
     columns: Words
 
 
 class DropMissing(Request, rule="drop_missing"):
+    columns: Words = ()
+
+
+class DropDuplicates(Request, rule="drop_duplicates"):
     columns: Words = ()
 
 
@@ -172,3 +248,7 @@ class Split(Request, rule="split"):
     def declare(self, names: Names) -> None:
         for name in self.part_names:
             names.define(name, "data set")
+
+
+class Undo(Request, rule="undo"):
+    needs_data: ClassVar[bool] = False

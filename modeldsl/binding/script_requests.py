@@ -22,7 +22,9 @@ from modeldsl.binding.request import (
 )
 from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
+from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax.printing import written
 
 FIGURE_FORMATS = (".png", ".svg", ".pdf")
 TABLE_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".md", ".html", ".tex")
@@ -60,6 +62,20 @@ class Expect(Request, rule="expect"):
     value: Expression
 
 
+def _check_one_variable(side: ex.Node) -> None:
+    """After `~`, a reader takes `a + b` for two predictors, so it must not quietly be their sum."""
+    if not isinstance(side, ex.Operation) or set(side.operators) not in ({"+"}, {"*"}):
+        return
+    parts = [written(part) for part in side.operands if inputs_of(part)]
+    if len(parts) > 1:
+        raise ScriptError(
+            f"A plot has one column across, and `{written(side)}` reads as several.",
+            f"To show another, write `{parts[0]} color {parts[1]}` or use `facet`. For "
+            f"arithmetic, write `I({written(side)})`.",
+            side.span,
+        )
+
+
 class Plot(Request, rule="plot"):
     needs_data: ClassVar[bool] = False
 
@@ -83,6 +99,8 @@ class Plot(Request, rule="plot"):
             _check_format(self.to, FIGURE_FORMATS, "a figure")
         else:
             self.refuse("replace", "`replace` is for a file.", "Add `to figure.png`.")
+        for side in self.pair[1:]:
+            _check_one_variable(side)
         if self.pair or self.variables:
             names.need("data set")
         for word in self.lines:
@@ -94,6 +112,7 @@ class Save(Request, rule="save"):
 
     to: Word
     table: MaybeWord = None
+    only: Words = ()
     replace: Flag = False
 
     @property
@@ -107,6 +126,8 @@ class Save(Request, rule="save"):
     def check(self, names: Names) -> None:
         if not self.is_of_script:
             _check_format(self.to, TABLE_FORMATS, "a table")
+        else:
+            self.refuse("only", "A script has no columns.", "Leave out `columns`.")
         if self.is_of_data:
             names.need("data set")
 

@@ -10,10 +10,13 @@ from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
+from modeldsl.core.numerals import Numerals
 from modeldsl.core.results import Paragraph, Result
 from modeldsl.data import steps
 from modeldsl.data.names import find_column
+from modeldsl.data.simulation import with_draw
 from modeldsl.expressions.coercion import parse_date
+from modeldsl.expressions.evaluator import is_random
 from modeldsl.models.reference_grid import typed_number
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written_text
@@ -57,9 +60,23 @@ def let(request: requests.Let, workspace: Workspace) -> Result:
     existing = find_column(word.text, data.columns, word.span)
     if existing and existing != word.text:
         workspace.notes.say(f"`{word.text}` matches the column `{existing}`, and replaces it.")
-    step = steps.Let(existing or word.text, expression, is_new=not existing)
-    workspace.revise(data.after(step, workspace.notes))
-    return _said(_portrait(step.target, workspace.data.columns[step.target]))
+    name, notes = existing or word.text, workspace.notes
+    if is_random(expression):
+        workspace.revise(with_draw(data, name, expression, notes))
+        return _said(_portrait(name, workspace.data.columns[name]))
+    changed = data.after(steps.Let(name, expression, is_new=not existing), notes)
+    if _has_only_numbers_left(changed.columns[name]):
+        as_number = ex.Call((expression,), "number", span=expression.span)
+        changed = data.after(steps.Let(name, as_number, is_new=not existing), notes)
+    workspace.revise(changed)
+    return _said(_portrait(name, changed.columns[name]))
+
+
+def _has_only_numbers_left(column: Column) -> bool:
+    """Whether the words that kept a column from being read as numbers have all been replaced."""
+    if not (column.doubt and column.doubt.about == "words" and column.levels and column.decimal):
+        return False
+    return bool(Numerals.of(column.used_levels()).fits[column.decimal].all())
 
 
 @command(
@@ -67,15 +84,19 @@ def let(request: requests.Let, workspace: Workspace) -> Result:
     Help(
         "factor",
         "Make columns into categories, or set the order of their levels.",
-        "factor COLUMN, ... [levels L, ... | baseline L] [ordered]",
+        "factor COLUMN, ... [levels L, ... | baseline L] [ordered] [rare N]",
         "The first level is the baseline that the others are compared with. `ordered` needs every "
-        "level, and fits trends across them. In a formula, `factor(x)` does it for one model.",
+        "level, and fits trends across them. `rare` pools the levels with fewer than N rows as "
+        "Other, where new data's unseen levels go too. In a formula, `factor(x)` makes a category "
+        "for one model.",
         "factor meal baseline Lunch\nfit tip ~ bill + meal",
     ),
 )
 def factor(request: requests.Factor, workspace: Workspace) -> Result:
     words = request.levels or ((request.baseline,) if request.baseline else ())
     names = workspace.data.resolve_all(request.columns)
+    for name in names if request.rare else ():
+        _pool(name, request.rare or 0, workspace)
     present = {name: workspace.data.columns[name].as_category() for name in names}
     for word in words:
         if all(column.find_level(word.text) is None for column in present.values()):
@@ -98,6 +119,25 @@ def factor(request: requests.Factor, workspace: Workspace) -> Result:
         step = steps.Factor(name, tuple(word.text for word in words), request.ordered)
         workspace.revise(workspace.data.after(step, workspace.notes))
     return _said(*(_portrait(name, workspace.data.columns[name]) for name in names))
+
+
+def _pool(name: str, fewest: int, workspace: Workspace) -> None:
+    data = workspace.data
+    step = steps.Pool(name, fewest).afresh(data.columns)
+    if not step.kept:
+        most = data.columns[name].as_category().level_counts().max(initial=0)
+        raise ScriptError(
+            f"No level of `{name}` has {fewest:,} rows, so all would be pooled.",
+            f"The commonest has {most:,}.",
+        )
+    kept = {*step.kept, steps.POOLED}
+    rare = [level for level in data.columns[name].as_category().used_levels() if level not in kept]
+    workspace.notes.say(
+        f"Pooled as {steps.POOLED} in {name}: {phrasing.listing(rare)}."
+        if rare
+        else f"No level of {name} has fewer than {phrasing.count(fewest, 'row')}."
+    )
+    workspace.revise(data.after(step, workspace.notes))
 
 
 @command(
@@ -134,6 +174,10 @@ def fill(request: requests.Fill, workspace: Workspace) -> Result:
     data, word = workspace.data, request.filler
     statistic = next(filter(word.means, steps.STATISTICS), None)
     names = data.resolve_all(request.columns)
+    is_text = all(data.columns[name].kind == "category" for name in names)
+    if (word.means("average") or word.means("avg")) and not is_text:
+        hint = f'Write `with mean`, or for the text, `with "{word.text}"`.'
+        raise ScriptError(f"`{word.text}` is not a way to fill gaps.", hint, word.span)
     if not request.columns:
         names = [name for name in names if _can_take(data.columns[name], word, statistic)]
     is_like_a_statistic = word.text in steps.STATISTICS
@@ -176,8 +220,6 @@ def _filler(name: str, column: Column, word: ex.Word, statistic: str | None) -> 
     if statistic or value is None or np.isnan(value):
         state = "has no values" if column.missing.all() else f"is a {column.kind}"
         hint = "Give a value of the column's own type, or `mode` for its commonest."
-        if word.text.lower() in ("average", "avg"):
-            hint = "Write `with mean`."
         raise ScriptError(
             f"`{name}` {state}, so it cannot be filled with `{word.text}`.", hint, word.span
         )

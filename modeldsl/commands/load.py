@@ -1,4 +1,4 @@
-"""load, use and list."""
+"""load, simulate, use, list and undo."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ import pandas as pd
 
 from modeldsl.binding import data_requests as requests
 from modeldsl.commands.registry import Help, command
-from modeldsl.commands.workspace import Workspace
+from modeldsl.commands.workspace import MOST_UNDONE, Workspace
 from modeldsl.core import phrasing
 from modeldsl.core.results import Block, Facts, Heading, Notes, Paragraph, Result, Table
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.examples import EXAMPLES
+from modeldsl.data.simulation import simulated
 from modeldsl.io.grid import Options
 from modeldsl.io.loading import read
 from modeldsl.io.tables import to_dataset
@@ -84,6 +85,22 @@ def load_example(request: requests.LoadExample, workspace: Workspace) -> Result:
     notes.say(EXAMPLES[name].summary)
     alias = request.alias or name
     return _loaded(replace(data, name=alias, origin=("example", name)), workspace)
+
+
+@command(
+    requests.Simulate,
+    Help(
+        "simulate",
+        "Make up a data set, whose truth you then know.",
+        "simulate N rows [predictors K [correlation R]] [seed N] [as NAME]",
+        "It has standard normal columns x1 to xK, with the correlation R between every pair. `let` "
+        "goes on from the same random stream with normal, uniform, bernoulli, poisson and choice.",
+        "simulate 100 rows predictors 2\nlet y = 3 + 5 * x1 + normal(0, 2)\nfit y ~ .",
+    ),
+)
+def simulate(request: requests.Simulate, workspace: Workspace) -> Result:
+    size = request.count, request.predictors
+    return _loaded(simulated(request.alias, *size, request.correlation, request.seed), workspace)
 
 
 def _loaded(data: Dataset, workspace: Workspace) -> Result:
@@ -159,3 +176,18 @@ def list_(request: requests.List, workspace: Workspace) -> Result:
             )
 
     return Result(tables, view)
+
+
+@command(
+    requests.Undo,
+    Help(
+        "undo",
+        "Take back the last statement that changed anything.",
+        "undo",
+        f"Each `undo` goes one further back, up to {MOST_UNDONE}. Files that were written stay.",
+        "filter bill > 50\nundo",
+    ),
+)
+def undo(request: requests.Undo, workspace: Workspace) -> Result:
+    line = f"Took back `{' '.join(workspace.undo().split())}`."
+    return Result(view=lambda: [Paragraph(line)])

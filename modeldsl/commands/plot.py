@@ -27,7 +27,7 @@ from modeldsl.syntax import expression_nodes as ex
         "Alone, it draws what came last: residual plots after `fit`, the path after a search, "
         "predicted against observed after `evaluate`. `line` adds a model's predictions. "
         "With `to`, "
-        'it writes a .png, .svg or .pdf. Any plot takes `title "..."`.',
+        'it writes a .png, .svg or .pdf, over any that is there. Any plot takes `title "..."`.',
         "fit tip ~ bill\nplot\nplot tip ~ bill color meal line",
     ),
 )
@@ -40,7 +40,7 @@ def plot(request: requests.Plot, workspace: Workspace) -> Result:
     from modeldsl.render.images import image
 
     workspace.stop_if_warned()
-    path = workspace.path(to)
+    path = workspace.output(to)
     with pointing_at(to.span):
         write_atomically(path, image(figure, path.suffix[1:].lower()), replace=True)
     return Result(view=lambda: [Picture(figure, saved=True), Paragraph(f"Drew {to.text}.")])

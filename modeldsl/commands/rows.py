@@ -1,37 +1,27 @@
-"""filter, drop and split."""
+"""filter, sort, keep, drop and split."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from uuid import uuid4
+from functools import partial
 
 from modeldsl.binding import data_requests as requests
 from modeldsl.commands.load import size_of, size_table
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Mask
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Paragraph, Result
-from modeldsl.data.dataset import Dataset, Part
+from modeldsl.data import changes
+from modeldsl.data.dataset import Change
 from modeldsl.data.duplicates import warn_of_copies
-from modeldsl.data.sampling import held_out
 from modeldsl.data.steps import what_saw_every_row
-from modeldsl.syntax import expression_nodes as ex
 
 
-def _resized(workspace: Workspace, data: Dataset, change: str) -> Result:
-    workspace.revise(data)
-    return Result({"data": size_table(data)}, lambda: [Paragraph(f"{change} {size_of(data)}.")])
-
-
-def _where(condition: ex.Node, workspace: Workspace, fate: str) -> Mask:
-    data = workspace.data
-    holds, unknown = data.evaluator(workspace.notes).holds(data.resolved(condition))
-    if unknown.any():
-        rows = phrasing.count(unknown.sum(), "row")
-        workspace.notes.say(f"Gaps leave the condition unknown in {rows}, which {fate}.")
-    return holds
+def _changed(workspace: Workspace, change: Change, what: str = "") -> Result:
+    before = workspace.data
+    workspace.revise(data := before.changed(change, workspace.notes))
+    what = what or f"Left out {phrasing.count(len(before) - len(data), 'row')}."
+    return Result({"data": size_table(data)}, lambda: [Paragraph(f"{what} {size_of(data)}.")])
 
 
 @command(
@@ -45,43 +35,70 @@ def _where(condition: ex.Node, workspace: Workspace, fate: str) -> Mask:
     ),
 )
 def filter_(request: requests.Filter, workspace: Workspace) -> Result:
-    kept = _where(request.value, workspace, "are left out")
-    if not kept.any():
-        hint = workspace.notes[0].text if workspace.notes else "`describe` shows the values."
-        raise ScriptError("No row meets this condition.", hint, request.value.span)
-    change = f"Left out {phrasing.count((~kept).sum(), 'row')}."
-    return _resized(workspace, workspace.data.select(kept), change)
+    return _changed(workspace, partial(changes.filtered, condition=request.value))
+
+
+@command(
+    requests.Sort,
+    Help(
+        "sort",
+        "Put the rows in order.",
+        "sort COLUMN, ... [descending]",
+        "Gaps come last, and rows keep their numbers. Splits and folds are drawn by position, so "
+        "they differ after a sort.",
+        "sort bill descending\nhead 3",
+    ),
+)
+def sort(request: requests.Sort, workspace: Workspace) -> Result:
+    names = workspace.data.resolve_all(request.columns)
+    change = partial(changes.sorted_by, names=names, descending=request.descending)
+    return _changed(workspace, change, f"Sorted by {phrasing.listing(names)}.")
+
+
+@command(
+    requests.Keep,
+    Help(
+        "keep",
+        "Choose the columns to keep, and their order.",
+        "keep COLUMN, ...",
+        "As a clause of a search, `keep` names the terms that are always in: see `help step`.",
+        "keep tip, bill, meal",
+    ),
+)
+def keep(request: requests.Keep, workspace: Workspace) -> Result:
+    names = workspace.data.resolve_all(request.columns)
+    change = partial(changes.narrowed, names=names)
+    return _changed(workspace, change, f"Kept {phrasing.listing(names)}.")
 
 
 @command(
     requests.Drop,
     Help(
         "drop",
-        "Remove columns, or the rows that have gaps.",
-        "drop COLUMN, ...\ndrop missing [COLUMN, ...]",
-        example="drop day, age\ndrop missing",
+        "Remove columns, the rows that have gaps, or the rows that are copies.",
+        "drop COLUMN, ...\ndrop missing [COLUMN, ...]\ndrop duplicates [COLUMN, ...]",
+        "`drop duplicates` keeps the first of the rows that are equal in those columns, or in all.",
+        "drop day, age\ndrop missing\ndrop duplicates",
     ),
 )
 def drop(request: requests.Drop, workspace: Workspace) -> Result:
-    data = workspace.data
-    names = data.resolve_all(request.columns)
-    columns = {name: column for name, column in data.columns.items() if name not in names}
-    if not columns:
+    dropped = dict.fromkeys(workspace.data.resolve_all(request.columns))
+    if not (names := [name for name in workspace.data.columns if name not in dropped]):
         raise ScriptError("That would drop every column.", "Keep at least one.")
-    return _resized(
-        workspace, replace(data, columns=columns), f"Dropped {phrasing.listing(names)}."
-    )
+    change = partial(changes.narrowed, names=names)
+    return _changed(workspace, change, f"Dropped {phrasing.listing(dropped)}.")
 
 
 @command(requests.DropMissing)
 def drop_missing(request: requests.DropMissing, workspace: Workspace) -> Result:
-    data = workspace.data
-    names = data.resolve_all(request.columns)
-    if not (kept := data.complete(names)).any():
-        worst = max(names, key=lambda name: data.columns[name].missing.sum())
-        hint = f"`{worst}` has the most. Name the columns that matter after `drop missing`."
-        raise ScriptError("Every row has a gap, so none would be left.", hint)
-    return _resized(workspace, data.take(kept), f"Left out {phrasing.count((~kept).sum(), 'row')}.")
+    names = workspace.data.resolve_all(request.columns)
+    return _changed(workspace, partial(changes.without_gaps, names=names))
+
+
+@command(requests.DropDuplicates)
+def drop_duplicates(request: requests.DropDuplicates, workspace: Workspace) -> Result:
+    names = workspace.data.resolve_all(request.columns)
+    return _changed(workspace, partial(changes.without_copies, names=names))
 
 
 @command(
@@ -106,20 +123,14 @@ def split(request: requests.Split, workspace: Workspace) -> Result:
         )
     names = request.part_names
     if request.where:
-        held = _where(request.where, workspace, f"stay in {names[0]}")
-        if held.all() or not held.any():
-            message = (
-                f"{'Every' if held.any() else 'No'} row meets this condition, so one part would "
-                "be empty."
-            )
-            raise ScriptError(message, "`describe` shows the values.", request.where.span)
+        held = partial(changes.rows_meeting, condition=request.where, rest=names[0])
     else:
-        strata = data.columns[data.resolve(request.stratify)] if request.stratify else None
-        held = held_out(len(data), request.share, request.seed, strata)
+        by = data.resolve(request.stratify) if request.stratify else None
+        held = partial(changes.rows_at_random, share=request.share, seed=request.seed, by=by)
+    train = data.changed(partial(changes.training_part, held=held, names=names), workspace.notes)
+    assert train.part and train.part.test
+    test = train.part.test
     warn_of_copies(data, workspace.notes)
-    token = uuid4()
-    test = replace(data.select(held), name=names[1], part=Part(token, None))
-    train = replace(data.select(~held), name=names[0], part=Part(token, test))
     workspace.keep(train)
     workspace.keep(test)
     workspace.use(train)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,9 @@ from modeldsl.core.errors import ScriptError, pointing_at
 from modeldsl.core.numerals import as_float
 from modeldsl.core.results import Notes, Paragraph, Result
 from modeldsl.data.frames import to_frame
+from modeldsl.data.names import column_suggestion, find_column
 from modeldsl.io.loading import locate
-from modeldsl.io.writing import check_free, write_atomically
+from modeldsl.io.writing import check_free, real, write_atomically
 from modeldsl.render.table_files import table_bytes
 from modeldsl.syntax.expression_nodes import Word
 from modeldsl.syntax.printing import written_text
@@ -30,17 +32,18 @@ from modeldsl.syntax.printing import written_text
     Help(
         "save",
         "Write a table, the data or the script so far to a file.",
-        "save [TABLE] to PATH [replace]\n"
-        "save data to PATH [replace]\n"
+        "save [TABLE] to PATH [columns COLUMN, ...] [replace]\n"
+        "save data to PATH [columns COLUMN, ...] [replace]\n"
         "save script to PATH [replace]",
         "TABLE is one of the last result's; without it, the main one. The extension picks the "
         "format: .csv .tsv .xlsx .parquet .json .md .html or .tex. An existing file is kept "
-        "unless you add `replace`.",
+        "unless you add `replace`, and only `save data` may replace one that was loaded.",
         "fit tip ~ bill\nsave coefficients to coefficients.csv replace",
     ),
 )
 def save(request: requests.Save, workspace: Workspace) -> Result:
-    path, word = workspace.path(request.to), request.table
+    word = request.table
+    path = workspace.path(request.to) if request.is_of_data else workspace.output(request.to)
     if request.is_of_script:
         lines = [
             _rewritten(done, path.parent) for done in workspace.history if _belongs(done.request)
@@ -48,6 +51,7 @@ def save(request: requests.Save, workspace: Workspace) -> Result:
         table, what = None, phrasing.count(len(lines), "statement")
     else:
         name, table = _table(word, workspace)
+        table = _narrowed(table, name, request.only) if request.only else table
         what = f"{name} ({phrasing.count(len(table), 'row')})"
     with pointing_at(request.to.span):
         check_free(path, request.replace)
@@ -99,6 +103,16 @@ def _table(word: Word | None, workspace: Workspace) -> tuple[str, pd.DataFrame]:
     return name, last.tables[name]
 
 
+def _narrowed(table: pd.DataFrame, name: str, words: Sequence[Word]) -> pd.DataFrame:
+    names, chosen = list(table.columns), []
+    for word in words:
+        if (found := find_column(word.text, names, word.span)) is None:
+            message = f"There is no column called `{word.text}` in {name}."
+            raise ScriptError(message, column_suggestion(word.text, names), word.span)
+        chosen.append(found)
+    return table[list(dict.fromkeys(chosen))]
+
+
 def _belongs(request: Request) -> bool:
     saves_script = isinstance(request, requests.Save) and request.is_of_script
     return not saves_script and not isinstance(request, requests.Quit)
@@ -107,14 +121,19 @@ def _belongs(request: Request) -> bool:
 def _rewritten(done: Done, folder: Path) -> str:
     """A statement as it was typed, with its paths made relative to where the script now lives."""
     span, text = done.span, done.span.text
-    for word in done.paths if folder.resolve() != done.folder.resolve() else ():
+    for word in done.paths if real(folder) != real(done.folder) else ():
         if word.span and not re.match(r"https?://|~|/|[A-Za-z]:", word.text):
-            moved = Path(
-                os.path.relpath(locate(word.text, done.folder).resolve(), folder.resolve())
-            )
+            moved = _seen_from(folder, locate(word.text, done.folder))
             start, end = word.span.start - span.start, word.span.end - span.start
             text = text[:start] + written_text(moved.as_posix()) + text[end:]
     return text
+
+
+def _seen_from(folder: Path, path: Path) -> Path:
+    try:
+        return Path(os.path.relpath(real(path), real(folder)))
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return real(path)
 
 
 @command(

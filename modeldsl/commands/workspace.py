@@ -14,8 +14,12 @@ from modeldsl.core.results import Notes, Result
 from modeldsl.data.dataset import Dataset
 from modeldsl.io.grid import Options
 from modeldsl.io.loading import files_of, load, locate
+from modeldsl.io.writing import check_not_input, real
 from modeldsl.models.model import Model
 from modeldsl.syntax.expression_nodes import Word
+
+MOST_UNDONE = 20
+_LARGE_DATA = 10_000_000  # cells; only one earlier version of so much is worth its memory
 
 
 class Done(NamedTuple):
@@ -25,6 +29,15 @@ class Done(NamedTuple):
     span: Span
     folder: Path
     paths: list[Word]
+
+
+class State(NamedTuple):
+    """What `undo` puts back."""
+
+    named: dict[str, Dataset | Model]
+    current_data: Dataset | None
+    current_model: Model | None
+    parameters: dict[str, Word]
 
 
 @dataclass
@@ -42,12 +55,38 @@ class Workspace:
     inputs: set[Path] = field(default_factory=set)
     # The data that `save data` wrote, by the state in which it left each file.
     saved: dict[Hashable, Dataset] = field(default_factory=dict)
+    # Each statement that can be taken back, with the state and the last result before it.
+    earlier: tuple[tuple[str, State, Result | None], ...] = ()
     # Of the statement that is running:
     notes: Notes = field(default_factory=Notes)
     paths: list[Word] = field(default_factory=list)
 
     def draft(self) -> Workspace:
         return replace(self, named=dict(self.named), notes=Notes(), paths=[])
+
+    @property
+    def state(self) -> State:
+        return State(self.named, self.current_data, self.current_model, self.parameters)
+
+    def remember(self, before: Workspace, statement: str) -> None:
+        """Let `undo` take back the statement that led here, if it changed anything."""
+        if self.earlier is before.earlier and self.state != before.state:
+            data = before.current_data
+            is_large = data is not None and len(data) * len(data.columns) > _LARGE_DATA
+            kept = () if is_large else self.earlier[1 - MOST_UNDONE :]
+            self.earlier = (*kept, (statement, before.state, before.last))
+
+    def undo(self) -> str:
+        """Go back one change, and give the statement that made it."""
+        if not self.earlier:
+            raise ScriptError(
+                "There is nothing more to take back.",
+                f"`undo` goes back {MOST_UNDONE} changes, or one for data of over "
+                f"{_LARGE_DATA:,} cells.",
+            )
+        (statement, state, self.last), self.earlier = self.earlier[-1], self.earlier[:-1]
+        self.named, self.current_data, self.current_model, self.parameters = state
+        return statement
 
     def stop_if_warned(self) -> None:
         """When strict, a warning is an error."""
@@ -120,11 +159,17 @@ class Workspace:
         self.paths.append(word)
         return locate(word.text, self.folder)
 
+    def output(self, word: Word) -> Path:
+        """A path to write to, which is none that was loaded or run."""
+        with pointing_at(word.span):
+            check_not_input(path := self.path(word), self.inputs)
+        return path
+
     def load(self, word: Word, options: Options) -> Dataset:
         self.paths.append(word)
         with pointing_at(word.span):
             files = files_of(word.text, self.folder)
-            self.inputs.update(path.resolve() for path in files)
+            self.inputs.update(map(real, files))
             data = load(word.text, self.folder, options, self.notes)
         saved = self.saved.get(_state_of(files[0])) if len(files) == 1 else None
         return replace(data, saved=saved) if saved and len(saved) == len(data) else data

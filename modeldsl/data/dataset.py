@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from uuid import uuid4
 
@@ -40,6 +40,20 @@ class Stack:
         return cls(tuple((part.origin, len(part)) for part in parts))
 
 
+Change = Callable[["Dataset", Notes], "Dataset"]
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """The data before its first random draw, and all that has been done to it since."""
+
+    start: Dataset
+    changes: tuple[Change, ...] = ()
+
+    def then(self, change: Change) -> Simulation:
+        return replace(self, changes=(*self.changes, change))
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     name: str
@@ -55,6 +69,8 @@ class Dataset:
     # The clauses of its `load` that hold for a file that its models are applied to.
     conventions: Mapping[str, Any] = field(default_factory=dict)
     saved: Dataset | None = None  # these rows as they were, if this session wrote their file
+    simulation: Simulation | None = None
+    stream: Mapping[str, Any] | None = None  # the state in which the last draw left `random`
 
     @classmethod
     def of(cls, name: str, columns: Mapping[str, Column], length: int) -> Dataset:
@@ -106,9 +122,35 @@ class Dataset:
             labels=self.labels and self.labels.take(positions),
         )
 
-    def select(self, chosen: Mask) -> Dataset:
+    def select(self, chosen: Positions | Mask) -> Dataset:
         """The chosen rows, as data that differs from this."""
-        return self if chosen.all() else replace(self.take(chosen), selection=object())
+        taken = self.take(chosen)
+        return self if taken is self else replace(taken, selection=object())
+
+    def changed(self, change: Change, notes: Notes) -> Dataset:
+        """The data after a change, which `redrawn` will repeat."""
+        data = change(self, notes)
+        return replace(data, simulation=self.simulation.then(change)) if self.simulation else data
+
+    def random(self) -> np.random.Generator:
+        """A generator that goes on from the last draw."""
+        bits = np.random.PCG64(1)
+        if self.stream:
+            bits.state = self.stream  # type: ignore[assignment]
+        return np.random.Generator(bits)
+
+    def redrawn(self, random: np.random.Generator) -> Dataset:
+        """The simulated data drawn again, and given the same steps, filters and splits."""
+        if not self.simulation:
+            raise ScriptError(
+                f"{self.name} is not simulated data, so it cannot be drawn again.",
+                "Make data with `simulate`, or resample these rows with `bootstrap`.",
+            )
+        stream = np.random.PCG64(random.integers(2**63)).state
+        data = replace(self.simulation.start, origin=uuid4(), saved=None, stream=stream)
+        for change in self.simulation.changes:
+            data = change(data, Notes())
+        return replace(data, name=self.name, simulation=self.simulation)
 
     def only(self, names: Iterable[str]) -> Dataset:
         """Just these columns, with nothing to replay: cheap to take rows from."""
@@ -124,7 +166,8 @@ class Dataset:
             if isinstance(step, Rename):
                 columns = {step.target if n == step.old else n: c for n, c in columns.items()}
             columns[step.target] = made
-        return replace(self, columns=columns, steps=(*self.steps, *steps))
+        simulation = self.simulation and self.simulation.then(partial(_afresh, steps=steps))
+        return replace(self, columns=columns, steps=(*self.steps, *steps), simulation=simulation)
 
     def learns(self, names: Iterable[str], response: Iterable[str]) -> bool:
         """Whether `relearnt` has anything to learn."""
@@ -187,9 +230,8 @@ class Dataset:
     def with_columns(self, added: Mapping[str, Column], sources: Iterable[str]) -> Dataset:
         """With further columns that count as loaded, though they tell of the `sources`."""
         ties = {**self.ties, **dict.fromkeys(added, frozenset(self._roots(sources)))}
-        return replace(
-            self, columns={**self.columns, **added}, loaded={**self.loaded, **added}, ties=ties
-        )
+        columns, loaded = {**self.columns, **added}, {**self.loaded, **added}
+        return replace(self, columns=columns, loaded=loaded, ties=ties, simulation=None)
 
     def complete(self, names: Iterable[str]) -> Mask:
         complete = np.ones(len(self), bool)
@@ -288,6 +330,10 @@ class Dataset:
             start += length
         if self.saved:
             yield from self.saved.provenance()
+
+
+def _afresh(data: Dataset, notes: Notes, steps: Sequence[Step]) -> Dataset:
+    return data.after_each([step.afresh(data.columns) for step in steps], notes)
 
 
 def differ(one: Column, other: Column) -> Mask:

@@ -27,7 +27,7 @@ from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.names import find_column, folded
 from modeldsl.data.recodings import Recoding, pattern_of, recodings
-from modeldsl.data.steps import Fill, Let, Rename, Step
+from modeldsl.data.steps import Draw, Fill, Let, Rename, Step
 from modeldsl.expressions.functions import FUNCTIONS
 
 
@@ -256,6 +256,8 @@ class _Replay:
             try:
                 return self._version(name, birth, for_training=False)
             except MissingColumn:
+                if isinstance(step, Draw):
+                    raise
                 raise lack from None
 
     def _makes(self, step: Step, name: str) -> bool:

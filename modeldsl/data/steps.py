@@ -22,6 +22,7 @@ from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 
 STATISTICS = ("mean", "median", "mode")
+POOLED = "Other"
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,10 @@ class Step:
 
     def relearnt(self, training: Mapping[str, Column], rows: Positions) -> Step:
         """The same step, with the constants of these rows."""
+        return self
+
+    def afresh(self, columns: Mapping[str, Column]) -> Step:
+        """The step that its statement would make, if run on these columns."""
         return self
 
     def _looked_over(self, made: Column, columns: Mapping[str, Column], rows: Positions) -> Column:
@@ -121,6 +126,9 @@ class Let(Step):
         evaluator.evaluate(self.expression)
         return replace(self, constants=evaluator.constants)
 
+    def afresh(self, columns: Mapping[str, Column]) -> Step:
+        return replace(self, constants={})
+
     @property
     def _makes_a_factor(self) -> bool:
         return getattr(self.expression, "function", "") == "factor"
@@ -160,6 +168,10 @@ class Rename(Step):
         return f"rename {typeable(self.old)} to {typeable(self.target)}"
 
 
+class Draw(Rename):
+    """A random draw in place of a column. Its values are among the loaded, as `old`."""
+
+
 @dataclass(frozen=True, eq=False)
 class Factor(Step):
     first: tuple[str, ...]  # the levels that were listed
@@ -174,6 +186,38 @@ class Factor(Step):
 
     def __str__(self) -> str:
         return f"factor {typeable(self.target)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Pool(Step):
+    """Puts rare levels, and any that training never had, into one."""
+
+    fewest: int
+    kept: tuple[str, ...] = ()
+
+    @property
+    def identity(self) -> Hashable:
+        return super().identity, self.fewest
+
+    @property
+    def recodes(self) -> bool:
+        return True
+
+    def afresh(self, columns: Mapping[str, Column]) -> Pool:
+        column = columns[self.target].as_category()
+        counts = zip(column.levels or (), column.level_counts())
+        return replace(
+            self, kept=tuple(lv for lv, n in counts if n >= self.fewest and lv != POOLED)
+        )
+
+    def make(self, columns: Mapping[str, Column], rows: Positions, notes: Notes) -> Column:
+        column = columns[self.target].as_category()
+        kept = column.with_levels([*self.kept, POOLED])
+        codes = np.where(kept.missing & ~column.missing, len(self.kept), kept.values)
+        return replace(kept, values=codes.astype(np.int32), ordered=False, doubt=None)
+
+    def __str__(self) -> str:
+        return f"factor {typeable(self.target)} rare {self.fewest}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,6 +251,10 @@ class Fill(Step):
                 f"Leave `{self.target}` out of the model, or fill it with a value of your own.",
             )
         return replace(self, value=statistic_of(column, self.method))
+
+    def afresh(self, columns: Mapping[str, Column]) -> Step:
+        step = replace(self, found_gaps=bool(columns[self.target].missing.any()))
+        return step.relearnt(columns, np.arange(0)) if self.invents else step
 
     def make(self, columns: Mapping[str, Column], rows: Positions, notes: Notes) -> Column:
         column, value = columns[self.target], self.value.values[0]

@@ -83,21 +83,21 @@ def compare(
     kinds = {left.kind, right.kind}
     if "date" in kinds:
         return test(as_dates(left, nodes[0]), as_dates(right, nodes[1]))
-    if _is_literal(nodes[0]) and not _is_literal(nodes[1]):
+    if is_literal(nodes[0]) and not is_literal(nodes[1]):
         mirrored = symbol.translate(str.maketrans("<>", "><"))
         return compare(mirrored, right, left, nodes[::-1], notes)
     is_equality = symbol in ("==", "!=")
     if left.kind == "category" and not (left.is_truth and right.kind == "number"):
-        if _is_literal(nodes[1]) and (is_equality or left.ordered):
+        if is_literal(nodes[1]) and (is_equality or left.ordered):
             return test(left.values, _place_of(right.text_at(0), left, nodes, is_equality, notes))
         if right.kind == "category" and is_equality:
             return test(left.values, right.with_levels(left.levels or ()).values)
     return test(as_numbers(left, nodes[0]), as_numbers(right, nodes[1]))
 
 
-def _is_literal(node: ex.Node) -> bool:
+def is_literal(node: ex.Node) -> bool:
     if isinstance(node, ex.Prefix) and node.operator == "-":
-        return _is_literal(node.operands[0])
+        return is_literal(node.operands[0])
     return isinstance(node, ex.Text | ex.Number | ex.Boolean)
 
 

@@ -6,6 +6,7 @@ will be used, so `if(x > 0, log(x), 0)` is no error where x is 0.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -23,6 +24,7 @@ from modeldsl.syntax.printing import written
 
 Constants = dict[ex.Node, Any]
 
+_MOST_PAIRS = 500  # of levels that are compared for looking alike
 _ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
     "+": np.add,
     "-": np.subtract,
@@ -30,6 +32,15 @@ _ARITHMETIC: dict[str, Callable[[Floats, Floats], Floats]] = {
     "/": np.divide,
     "^": np.power,
 }
+
+
+class Undefined(ScriptError):
+    """A figure of a whole column that these rows cannot give."""
+
+
+def is_random(node: ex.Node) -> bool:
+    calls = (FUNCTIONS.get(part.function) for part in ex.walk(node) if isinstance(part, ex.Call))
+    return any(function and function.is_random for function in calls)
 
 
 def inputs_of(node: ex.Node) -> list[str]:
@@ -49,10 +60,14 @@ class Evaluator:
     constants: Constants = field(default_factory=dict)  # filled when first needed, then reused
     notes: Notes = field(default_factory=Notes)
     lenient: bool = False  # a row with no finite value gets a gap, not an error
+    random: np.random.Generator | None = None
 
     def evaluate(self, node: ex.Node, active: Mask | None = None) -> Column:
         with np.errstate(all="ignore"):
             column = self._value(node, np.ones(1, bool) if active is None else active)
+        return self._for_each_row(column)
+
+    def _for_each_row(self, column: Column) -> Column:
         if len(column) == len(self.rows):
             return column
         return replace(column, values=np.repeat(column.values, len(self.rows)))
@@ -106,7 +121,8 @@ class Evaluator:
                 missing = missing | parts[1].missing
             case _:
                 truth = ~self._truth(first, node.operands[0])
-        return replace(Column.of_truth(truth, missing), doubt=_doubt_of(parts))
+        doubt = None if _is_beyond_doubt(node, parts, truth) else _doubt_of(parts)
+        return replace(Column.of_truth(truth, missing), doubt=doubt)
 
     def _logic(self, node: ex.Operation, active: Mask) -> Column:
         deciding = node.operators[0] == "or"  # the value that settles the matter
@@ -139,32 +155,45 @@ class Evaluator:
             return self._choose(call, active)
         function = FUNCTIONS[call.function]
         assert function.apply
-        learnt = [self._learnt(call)] if function.learn else []
         operands = call.operands if function.reads_rows else ()
         columns = [self._value(operand, active) for operand in operands]
+        first = [self._learnt(call)] if function.learn or not function.reads_rows else []
+        if function.is_random:
+            first, columns = [self.random], list(map(self._for_each_row, columns))
         arguments = list(map(coercion.READERS[function.takes], columns, operands))
-        result = function.apply(*learnt, *arguments)
+        result = function.apply(*first, *arguments)
         if not isinstance(result, Column):
             if function.takes == "number":
                 hint = function.domain or "Use `filter` to leave such rows out."
                 result = self._finite(call, result, arguments, active, hint)
             result = Column(result)
         if call.function == "number":
-            self._note_words(call, columns[0], result)
+            self._note_words(call, columns[0], result, active)
+        if call.function == "cut" and len(operands) == 2:
+            self._note_one_band(call, result)
         doubt = _doubt_of(columns)
         return replace(result, doubt=None if doubt and doubt.about in function.settles else doubt)
 
     def _learnt(self, call: ex.Call) -> Any:
         if call not in self.constants:
-            column = self.evaluate(call.operands[0])
-            values = coercion.as_numbers(column, call.operands[0])[~column.missing]
-            if not len(values):
-                raise ScriptError(
-                    f"`{written(call)}` has no values to work from.",
-                    "Every row is missing: `describe` shows the gaps.",
-                )
-            self.constants[call] = FUNCTIONS[call.function].learn(values)  # type: ignore[misc]
+            self.constants[call] = self._learn(call) if call.operands else float(len(self.rows))
         return self.constants[call]
+
+    def _learn(self, call: ex.Call) -> Any:
+        function, columns = FUNCTIONS[call.function], list(map(self.evaluate, call.operands))
+        assert function.learn
+        takes_dates = function.learns_dates and columns[0].kind == "date"
+        read = coercion.READERS["date" if takes_dates else "number"]
+        present = ~np.logical_or.reduce([column.missing for column in columns])
+        values = [each[present] for each in map(read, columns, call.operands)]
+        if not present.any():
+            hint = "Every row is missing: `describe` shows the gaps."
+            raise Undefined(f"`{written(call)}` has no values to work from.", hint)
+        constant = function.learn(*values)
+        if not function.reads_rows and not np.isfinite(constant):
+            hint = "It needs finite values, and a spread needs two that differ. See `describe`."
+            raise Undefined(f"`{written(call)}` has no finite value.", hint)
+        return constant
 
     def _choose(self, call: ex.Call, active: Mask) -> Column:
         test = self._value(call.operands[0], active)
@@ -173,7 +202,9 @@ class Evaluator:
         no = self._value(call.operands[2], active & known & ~truth)
         if yes.kind != no.kind:
             if doubt := _doubt_of([yes, no]):
-                raise doubt.error()
+                doubted = written(call.operands[1 if yes.doubt else 2])
+                hint = f"For its numbers, write `number({doubted})` in the `if`."
+                raise ScriptError(doubt.message, hint if doubt.about == "words" else doubt.hint)
             raise ScriptError(
                 f"One result of `if` is a {yes.kind}, and the other a {no.kind}.",
                 "Make both numbers, or both text.",
@@ -226,13 +257,41 @@ class Evaluator:
             )
         return result
 
-    def _note_words(self, call: ex.Call, before: Column, after: Column) -> None:
-        lost = np.flatnonzero(after.missing & ~before.missing)
+    def _note_words(self, call: ex.Call, before: Column, after: Column, active: Mask) -> None:
+        before = self._for_each_row(before)
+        lost = np.flatnonzero(after.missing & ~before.missing & active)
         if len(lost):
             self.notes.say(
                 f"`{written(call)}` made {phrasing.count(len(lost), 'word')} missing, "
                 f"such as {phrasing.quoted(before.text_at(lost[0]))} in row {self.rows[lost[0]]}."
             )
+
+    def _note_one_band(self, call: ex.Call, bands: Column) -> None:
+        if len(self.rows) > 1 and len(bands.used_levels()) == 1:
+            self.notes.warn(
+                f"`{written(call)}` puts every row in one band: its numbers are edges, not a count "
+                f"of bands. Give values of `{written(call.operands[0])}` to cut at, such as "
+                f"`median({written(call.operands[0])})`."
+            )
+
+
+def _is_beyond_doubt(node: ex.Compound, parts: Sequence[Column], truth: Mask) -> bool:
+    """Whether a test for given values comes out the same however the column's doubt is settled."""
+    column = parts[0]
+    is_equality = isinstance(node, ex.Member) or getattr(node, "operators", "") in (
+        ("==",),
+        ("!=",),
+    )
+    if not (column.doubt and is_equality and all(map(coercion.is_literal, node.operands[1:]))):
+        return False
+    if column.doubt.about != "case":
+        return column.doubt.about == "words"
+    from modeldsl.core.levels import first_lookalikes  # `--check` does without Arrow
+
+    sides = [column.take(side & ~column.missing).used_levels() for side in (truth, ~truth)]
+    if len(sides[0]) * len(sides[1]) > _MOST_PAIRS:
+        return False
+    return not any(map(first_lookalikes, itertools.product(*sides)))
 
 
 def _doubt_of(columns: Sequence[Column]) -> Doubt | None:

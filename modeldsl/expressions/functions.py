@@ -14,6 +14,7 @@ from modeldsl.core import phrasing
 from modeldsl.core.columns import Column, Floats, Kind
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.numerals import STATE_THE_DECIMAL, Numerals
+from modeldsl.expressions import draws
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
@@ -26,18 +27,38 @@ class Function:
     apply: Callable[..., Any] | None = None  # None for those that the evaluator itself applies
     takes: Kind | Literal["any"] = "number"  # numbers and dates come as arrays, the rest as columns
     arguments: tuple[int, float] = (1, 1)
-    learn: Callable[[Floats], Any] | None = None  # a constant of the training rows, for `apply`
+    learn: Callable[..., Any] | None = None  # a constant of the training rows, for `apply`
+    learns_dates: bool = False
+    is_random: bool = False  # `apply` takes a generator first
     reads_rows: bool = True
     domain: str = ""  # a hint for values that it cannot take
     settles: frozenset[str] = frozenset()  # the doubts that it resolves
 
 
-def _constant(value: float) -> Floats:
-    return np.array([value])
+def _constant(value: Any) -> Column:
+    return Column(np.array([value]))
 
 
 def _sd(x: Floats) -> float:
     return float(np.std(x, ddof=1)) if len(x) > 1 else math.nan
+
+
+def _quantile(x: Floats, share: Floats) -> float:
+    if np.ptp(share) or not 0 <= share[0] <= 1:
+        hint = "For the upper quartile, write `quantile(x, 0.75)`."
+        raise ScriptError("The second argument of `quantile` is one share, from 0 to 1.", hint)
+    return float(np.quantile(x, share[0]))
+
+
+def _correlation(x: Floats, y: Floats) -> float:
+    return float(np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else math.nan
+
+
+def _contains(text: Column, part: Column) -> Column:
+    if len(part) != 1:
+        raise ScriptError("`contains` looks for one piece of text.", "Write it out, in quotes.")
+    found = [part.text_at(0) in level for level in text.levels or ()]
+    return Column.of_truth(text.per_level(found, False), text.missing)
 
 
 def _single(value: Floats, what: str) -> float:
@@ -96,10 +117,21 @@ def _logarithm(name: str, summary: str, apply: Callable[..., Any]) -> Function:
     return Function(f"{name}(x)", summary, f"let size = {name}(bill)", apply, domain=domain)
 
 
-def _statistic(name: str, summary: str, learn: Callable[[Floats], Any]) -> Function:
+def _statistic(name: str, summary: str, learn: Callable[..., Any], **more: Any) -> Function:
     summary += " over the whole column, ignoring gaps. New data gets the training value."
     example = f"let relative = bill / {name}(bill)"
-    return Function(f"{name}(x)", summary, example, _constant, learn=learn, reads_rows=False)
+    usual = Function(f"{name}(x)", summary, example, _constant, learn=learn, reads_rows=False)
+    return replace(usual, **more)
+
+
+def _random(
+    usage: str, summary: str, example: str, apply: Callable[..., Any], domain: str
+) -> Function:
+    count = usage.count(",") + 1
+    summary += " Only `let` draws, and a model does not draw again for new data."
+    return Function(
+        usage, summary, example, apply, arguments=(count, count), is_random=True, domain=domain
+    )
 
 
 def _of_date(name: str, summary: str, apply: Callable[..., Any]) -> Function:
@@ -154,6 +186,15 @@ FUNCTIONS = {
         "category",
         settles=frozenset({"case"}),
     ),
+    "contains": Function(
+        "contains(text, part)",
+        "Whether a category's text has the part in it, in the same case.",
+        'filter contains(meal, "Night")',
+        _contains,
+        "category",
+        (2, 2),
+        settles=frozenset({"words", "zeros", "percent", "date"}),
+    ),
     "number": Function(
         "number(x)",
         "Reads text as numbers; words become gaps. True is 1, and a date is its days since 1970.",
@@ -182,8 +223,71 @@ FUNCTIONS = {
     "mean": _statistic("mean", "The mean", np.mean),
     "median": _statistic("median", "The median", np.median),
     "sd": _statistic("sd", "The standard deviation", _sd),
-    "min": _statistic("min", "The smallest value", np.min),
-    "max": _statistic("max", "The largest value", np.max),
+    "min": _statistic("min", "The smallest number or date", np.min, learns_dates=True),
+    "max": _statistic("max", "The largest number or date", np.max, learns_dates=True),
+    "sum": _statistic("sum", "The total", np.sum),
+    "var": _statistic("var", "The variance", lambda x: _sd(x) ** 2),
+    "quantile": _statistic(
+        "quantile",
+        "R's quantile, the value with a share p below it,",
+        _quantile,
+        usage="quantile(x, p)",
+        example="filter bill < quantile(bill, 0.9)",
+        arguments=(2, 2),
+    ),
+    "cor": _statistic(
+        "cor",
+        "Pearson's correlation",
+        _correlation,
+        usage="cor(x, y)",
+        example="summarize cor(tip, bill) by meal",
+        arguments=(2, 2),
+    ),
+    "count": Function(
+        "count()",
+        "The number of rows. `sum(x > 0)` counts those that meet a condition.",
+        "summarize count() by meal",
+        _constant,
+        arguments=(0, 0),
+        reads_rows=False,
+    ),
+    "normal": _random(
+        "normal(mean, sd)",
+        "A draw from a normal distribution.",
+        "let noisy = tip + normal(0, 2)",
+        draws.normal,
+        "A standard deviation is 0 or more.",
+    ),
+    "uniform": _random(
+        "uniform(a, b)",
+        "A draw from between a and b.",
+        "let luck = uniform(0, 1)",
+        draws.uniform,
+        "Give the lower end first.",
+    ),
+    "bernoulli": _random(
+        "bernoulli(p)",
+        "A draw of 1 with chance p, and otherwise 0.",
+        "let heads = bernoulli(0.5)",
+        draws.bernoulli,
+        "A chance is from 0 to 1. `1 / (1 + exp(-x))` makes one from log odds.",
+    ),
+    "poisson": _random(
+        "poisson(mean)",
+        "A draw of a count.",
+        "let visits = poisson(party)",
+        draws.poisson,
+        "The mean of a count is from 0 to 1e15. `exp(x)` is never negative.",
+    ),
+    "choice": Function(
+        "choice(a, b, ...)",
+        "A draw of one of these values, each as likely as the next.",
+        'let arm = choice("control", "treated")',
+        draws.choice,
+        "any",
+        (1, math.inf),
+        is_random=True,
+    ),
     "center": Function(
         "center(x)",
         "x less its mean in the training rows.",

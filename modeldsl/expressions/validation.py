@@ -6,6 +6,7 @@ from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
 from modeldsl.expressions.functions import FUNCTIONS, TERM_FUNCTIONS, Function
 from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax.printing import written
 
 _OTHER_SPELLINGS = {
     "ln": "log",
@@ -20,12 +21,26 @@ _OTHER_SPELLINGS = {
     "tolower": "lower",
     "std": "sd",
     "ns": "spline",
-    "bs": "spline",
+    "bs": "bspline",
     "s": "spline",
+    "average": "mean",
+    "avg": "mean",
+    "n": "count",
+    "nrow": "count",
+    "length": "count",
+    "len": "count",
+    "corr": "cor",
+    "rnorm": "normal",
+    "runif": "uniform",
+    "rbinom": "bernoulli",
+    "rpois": "poisson",
+    "sample": "choice",
+    "grepl": "contains",
+    "str_detect": "contains",
 }
 
 
-def check_expression(expression: ex.Node) -> None:
+def check_expression(expression: ex.Node, may_draw: bool = False) -> None:
     for node in ex.walk(expression):
         if isinstance(node, ex.Dot) or (isinstance(node, ex.Operation) and ":" in node.operators):
             symbol = "." if isinstance(node, ex.Dot) else ":"
@@ -41,14 +56,21 @@ def check_expression(expression: ex.Node) -> None:
                     f"For example: `{TERM_FUNCTIONS[node.function].example}`.",
                     node.span,
                 )
-            check_arguments(node, _function(node))
+            check_arguments(node, function := _function(node))
+            if function.is_random and not may_draw:
+                raise ScriptError(
+                    f"`{node.function}` draws at random, which only `let` may do.",
+                    f"Make the column first: `let drawn = {written(node)}`.",
+                    node.span,
+                )
 
 
 def _function(call: ex.Call) -> Function:
     if call.function in FUNCTIONS:
         return FUNCTIONS[call.function]
-    hint = phrasing.suggestion(call.function, FUNCTIONS | TERM_FUNCTIONS, "functions")
-    if call.function in _OTHER_SPELLINGS:
+    hint = phrasing.did_you_mean(call.function, FUNCTIONS | TERM_FUNCTIONS)
+    hint = hint or "`help functions` lists them."
+    if _OTHER_SPELLINGS.get(call.function) in FUNCTIONS | TERM_FUNCTIONS:
         hint = f"Here it is called `{_OTHER_SPELLINGS[call.function]}`."
     elif call.function in ("is.na", "isna", "isnull"):
         hint = "Write `x is missing`."

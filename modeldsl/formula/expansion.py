@@ -6,12 +6,17 @@ then `|`, and a term's factors come out in the order in which they were first wr
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
+import numpy as np
+
 from modeldsl.core import phrasing
+from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
+from modeldsl.expressions.functions import TERM_FUNCTIONS
 from modeldsl.formula.terms import Factor, Formula, Term
 from modeldsl.formula.validation import MAX_DEGREE, TERM_OPERATORS
 from modeldsl.syntax import expression_nodes as ex
@@ -72,11 +77,20 @@ def _unusable(data: Dataset, name: str) -> str | None:
         return "a date"
     if column.is_constant:
         return "constant"
+    if _is_identifier(name, column):
+        return "an identifier"
     # Numbers that were held back as text stay in, to be refused with the way to settle them.
     is_text = column.kind == "category" and about not in ("words", "comma", "percent")
     if is_text and 2 * len(column.used_levels()) > len(data):
         return "text that mostly differs from row to row"
     return None
+
+
+def _is_identifier(name: str, column: Column) -> bool:
+    if column.kind != "number" or not (name == "id" or name.endswith(("_id", "Id", "ID"))):
+        return False
+    values = column.values[~column.missing]
+    return not (values % 1).any() and len(np.unique(values)) == len(values)
 
 
 class Algebra:
@@ -122,6 +136,7 @@ class Algebra:
             case ex.Operation(operands, ("+" | "-", *_) as signs):
                 return self._sum(zip(("+", *signs), operands), node, adding)
             case ex.Operation((first, *rest), ("*" | ":" as operator, *_)):
+                self._refuse_square(node)
                 total = self._expand(first, adding)
                 for part in (self._expand(operand, adding) for operand in rest):
                     margins = [*total, *part] if operator == "*" else []
@@ -159,6 +174,23 @@ class Algebra:
         for _ in range(min(power, len(terms)) - 1):
             total = _crossed(terms, total, node)
         return total
+
+    def _refuse_square(self, node: ex.Operation) -> None:
+        """By R's algebra `x * x` is `x`, which no one who writes it means."""
+        parts = map(ex.unwrapped, node.operands)
+        single = [
+            self._data.resolved(part)
+            for part in parts
+            if (isinstance(part, ex.Name) and part.text not in self._models)
+            or (isinstance(part, ex.Call) and part.function not in TERM_FUNCTIONS)
+        ]
+        for part, times in Counter(single).items():
+            if times > 1 and self._is_number(part):
+                raise ScriptError(
+                    f"`{written(node)}` crosses `{written(part)}` with itself, which is no power.",
+                    f"For the power, write `{written(part)}^{times}`. Otherwise name it once.",
+                    node.span,
+                )
 
     def _is_number(self, expression: ex.Node) -> bool:
         evaluator = self._data.evaluator(Notes())

@@ -16,6 +16,8 @@ from modeldsl.plots.variables import MAX_NAMES, Variable, drawable_rows
 
 MAX_BINS = 2000
 MAX_MATRIX = 8
+_MOST_BARS = 25
+_WIDEST_BIN = 1000  # times the size of the values; a wider one shows nothing more
 
 
 def distribution(variables: Sequence[Variable], binwidth: float | None, notes: Notes) -> Figure:
@@ -53,9 +55,12 @@ def _counts(variable: Variable, binwidth: float | None, horizontal: bool = True)
         )
     values = variable.positions
     width = binwidth or _default_width(values, variable.axis.whole)
+    if width > _WIDEST_BIN * max(np.abs(values).max(), 1):
+        message = f"That width is far larger than every value of {variable.label}."
+        raise ScriptError(message, f"Try `binwidth {_default_width(values, False):g}`.")
     # Bins start on multiples of the width. The nudge keeps 0.15 out of the bin from 0.10.
     bins = np.floor(values / width + 1e-9)
-    if np.ptp(bins) >= MAX_BINS:
+    if not np.ptp(bins) < MAX_BINS:  # also if the division overflowed
         message = f"That width makes more than {MAX_BINS:,} bins, which is the limit."
         raise ScriptError(message, f"Try `binwidth {_default_width(values, False):g}`.")
     counts = np.bincount((bins - bins.min()).astype(int))
@@ -80,3 +85,11 @@ def correlation_map(names: Sequence[str], values: Floats) -> Figure:
             "Name the columns after `correlate`.",
         )
     return Figure("Correlations", [Panel([Tiles(values)], Axis(names=names), Axis(names=names))])
+
+
+def correlation_bars(title: str, names: Sequence[str], values: Floats) -> Figure:
+    """The first of them, since the strongest come first."""
+    values = np.nan_to_num(values[:_MOST_BARS])
+    ends = np.minimum(values, 0), np.maximum(values, 0)
+    bars = Ranges(np.arange(len(values)), *ends, True, thick=0.8)
+    return Figure(title, [Panel([bars], Axis("Correlation"), Axis(names=names[:_MOST_BARS]))])

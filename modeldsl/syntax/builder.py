@@ -64,6 +64,9 @@ class Builder(Transformer_NonRecursive[Token, Any]):
     def setting(self, meta: Meta, children: list[Token]) -> nodes.Setting:
         return nodes.Setting(tuple(map(self._leaf, children)), span=self._span(meta))
 
+    def figure(self, meta: Meta, children: list[Any]) -> nodes.Figure:
+        return nodes.Figure(tuple(map(self._leaf, children)), span=self._span(meta))
+
     def name(self, meta: Meta, children: list[Token]) -> ex.Node:
         word = self._leaf(children[0])
         if word.means("true") or word.means("false"):

@@ -51,7 +51,9 @@ def syntax_error(reader: Reader, problem: UnexpectedInput) -> ScriptError:
     began = (reader.statement[0].start_pos or 0) if reader.statement else start
     rest_of_line = source[end:].partition("\n")[0]
     habit = habit_hint((source[began:end] + rest_of_line)[:300])
-    guess = habit or phrasing.did_you_mean(span.text, words)
+    # `y ~ mpg weight` lacks a `+`: as a clause, `weights` would have had a column after it.
+    is_last_term = "SIGN" in expected and regex.match(r"\s*(?:$|[-+*;#])", rest_of_line)
+    guess = habit or (None if is_last_term else phrasing.did_you_mean(span.text, words))
 
     if span.text in _QUOTES and not _QUOTES & set(rest_of_line):
         return ScriptError("This quote is never closed.", "Close it on the same line.", span)
@@ -73,6 +75,8 @@ def syntax_error(reader: Reader, problem: UnexpectedInput) -> ScriptError:
     if not ended and span.line > began_on and not reader.unclosed:
         message += f" This line goes on from line {began_on}, whose statement was left open."
     hint = guess or _advice(reader, span.text, expected, words)
+    if not guess and (clause := phrasing.closest(span.text, set(words) - _LOGIC)):
+        hint += f" Or did you mean `{clause}`?"
     return ScriptError(message, hint, span)
 
 

@@ -37,6 +37,20 @@ class Setting(Compound):
         return self.operands[1:]
 
 
+@dataclass(frozen=True)
+class Figure(Compound):
+    """`total = sum(x)`: an expression, after its name if it has one."""
+
+    @property
+    def name(self) -> Word | None:
+        first = self.operands[0]
+        return first if len(self.operands) > 1 and isinstance(first, Word) else None
+
+    @property
+    def value(self) -> Node:
+        return self.operands[-1]
+
+
 class Clause(NamedTuple):
     rule: str
     values: tuple[Node, ...]
