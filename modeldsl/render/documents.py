@@ -25,6 +25,7 @@ from modeldsl.core.results import (
     Table,
 )
 from modeldsl.render.cells import rows_left_out, text_columns
+from modeldsl.render.faults import showing
 from modeldsl.render.gathering import blocks_of, gathered
 
 _CODE = re.compile(r"(?<!`)`([^`]+)`(?!`)")
@@ -83,9 +84,14 @@ class Section(NamedTuple):
 
 
 def items_of(result: Result) -> list[Item]:
-    """With its pictures drawn. Call it inside `faults.showing`."""
-    blocks = (Image.of(b.figure) if isinstance(b, Picture) else b for b in blocks_of(result))
-    return [*blocks, *gathered(result.notes)]
+    with showing(result):
+        return [*blocks_of(result), *gathered(result.notes)]
+
+
+def drawn_items(result: Result) -> list[Item]:
+    """With an image in place of each picture."""
+    with showing(result):
+        return [Image.of(i.figure) if isinstance(i, Picture) else i for i in items_of(result)]
 
 
 @cache

@@ -23,7 +23,7 @@ def outputs(result: Result) -> list[Output]:
     """Each picture is an output of its own, so that it can be copied, and Quarto can caption it."""
     found = []
     with showing(result):
-        for kind, run in itertools.groupby(documents.items_of(result), _is_image):
+        for kind, run in itertools.groupby(documents.drawn_items(result), _is_image):
             items = list(run)
             if kind:
                 found += [_picture(item) for item in items if isinstance(item, Image)]
@@ -35,7 +35,7 @@ def outputs(result: Result) -> list[Output]:
 def bundle(result: Result) -> dict[str, str]:
     """All of a result in one."""
     with showing(result):
-        return _bundle(documents.items_of(result), as_text(result))
+        return _bundle(documents.drawn_items(result), as_text(result))
 
 
 def _is_image(item: Item) -> bool:

@@ -50,7 +50,7 @@ class Report:
         source = [Source(result.source)] if self.shows_statements else []
         try:
             with showing(result):
-                items = documents.items_of(result)
+                items = documents.drawn_items(result)
                 documents.html_fragment(items)  # a table that cannot be set fails here, by name
         except ScriptError as fault:
             return Section("failure", [Source(result.source), fault])
