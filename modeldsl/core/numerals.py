@@ -18,6 +18,7 @@ _SPACE = r"[\s\x{a0}\x{202f}\x{2009}]"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|kr\.?|zł)"
 _DECORATION = rf"^([-+]?){_SPACE}*{_CURRENCY}{_SPACE}*|{_SPACE}*(?:{_CURRENCY}|%)$"
 _ACCOUNTING_ZERO = rf"^{_CURRENCY}{_SPACE}*-$"  # as Excel shows it
+_DECORATED = r"[^-+0-9.,].*[-\d]|\d.*[^-+0-9.,]|[０-９−]"
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 
 
@@ -28,6 +29,11 @@ def as_float(text: str) -> float:
     except ValueError:
         return math.nan
     return value if math.isfinite(value) and "_" not in text else math.nan
+
+
+def fraction(mark: str) -> str:
+    """The pattern of a plain number in which this mark cannot be one for thousands."""
+    return rf"-?(?![1-9]\d{{0,2}}[{mark}]\d{{3}}$)\d*[{mark}]\d+(?:[eE][-+]?\d+)?"
 
 
 def replaced(texts: Any, pattern: str, replacement: str) -> Any:
@@ -66,7 +72,8 @@ class Numerals:
 
         text = written = pc.utf8_trim_whitespace(pa.array(cells, pa.string()))
         percent = np.zeros(len(text), bool)
-        if pc.any(pc.match_substring_regex(text, r"[^-+0-9.,]")).as_py():
+        # Only a cell with a sign or a word beside its digits needs stripping, which is slow.
+        if pc.any(pc.match_substring_regex(text, _DECORATED)).as_py():
             is_wide = pc.match_substring_regex(text, r"^[\x{ff01}-\x{ff5e}]+$")  # as in １２．５
             text = pc.if_else(is_wide, pc.utf8_normalize(text, "NFKC"), text)
             percent = _mask(pc.ends_with(text, "%"))
@@ -109,9 +116,13 @@ class Numerals:
         text = self.bare.filter(pa.array(readable))
         thousands = "," if decimal == "." else "."
         text = replaced(text, rf"^\+|[{thousands}'’]|{_SPACE}", "")
+        text, percent = pc.replace_substring(text, ",", "."), self.percent[readable]
+        if percent.any():  # 12.3e-2 is 0.123, and 12.3 / 100 is not
+            is_plain = percent & ~_mask(pc.match_substring_regex(text, "[a-zA-Z]"))
+            text = pc.if_else(is_plain, pc.binary_join_element_wise(text, "e-2", ""), text)
+            percent = percent & ~is_plain
         numbers = np.full(len(readable), np.nan)
-        numbers[readable] = pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy()
-        numbers[self.percent] /= 100
+        numbers[readable] = text.cast(pa.float64()).to_numpy() / np.where(percent, 100, 1)
         return numbers
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -11,20 +12,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from modeldsl.core.columns import Column
-from modeldsl.core.numerals import Numerals, as_float
+from modeldsl.core.numerals import as_float, fraction
 from modeldsl.io.grid import Cells, Grid, Options, Style, agreed
 from modeldsl.io.text_columns import TextColumn
 
-_SAMPLE = 500
+_SAMPLE = 50
+_PLAIN, _FRACTION = re.compile(r"-?[0-9.]+([eE][-+]?[0-9]+)?"), re.compile(fraction("."))
+_NO_TEXT = pa.scalar(None, pa.string())
 
 
 def typed_columns(grid: Grid, options: Options) -> tuple[list[Column], Style, list[str]]:
     """The columns, the style that they were read in, and what was assumed to read them."""
+    gaps = pa.array(options.number_gaps)
 
     def first_look(name: str, cells: Cells) -> tuple[Column | TextColumn, str | None]:
         if isinstance(cells, Column):
             return cells, None
-        plain = _plain_numbers(cells, options)
+        plain = _plain_numbers(cells, options, gaps)
         if plain is not None:
             return plain
         text = TextColumn(name, cells, options)
@@ -57,23 +61,22 @@ def _without_marks(column: Column, options: Options) -> Column:
     return replace(column, values=np.where(marked, np.nan, column.values))
 
 
-def _plain_numbers(cells: Any, options: Options) -> tuple[Column, str | None] | None:
+def _plain_numbers(cells: Any, options: Options, gaps: Any) -> tuple[Column, str | None] | None:
     """The usual column of numbers, which needs no look at each distinct cell."""
-    if len(cells) <= _SAMPLE:
+    try:
+        sample = [cell for cell in cells[:_SAMPLE].to_pylist() if cell not in options.number_gaps]
+        if not sample or not all(map(_PLAIN.fullmatch, sample)):
+            return None
+        decimal = "." if any(map(_FRACTION.fullmatch, sample)) and options.decimal != "," else None
+        present = pc.if_else(pc.is_in(cells, gaps), _NO_TEXT, cells)
+        # Arrow refuses a whole number that is too long for a float, but takes 007 and `nan`.
+        numbers = present.cast(pa.float64() if decimal else pa.int64()).cast(pa.float64())
+    except pa.ArrowInvalid:
         return None
-    gaps = pa.array(options.number_gaps)
-    sample = cells.slice(0, _SAMPLE)
-    numerals = Numerals.of(sample.filter(pc.invert(pc.is_in(sample, gaps))).unique())
-    if not numerals.fits["."].all():
-        return None
-    decimal = "." if numerals.only(".").any() and options.decimal != "," else None
-    if pc.any(pc.match_substring_regex(cells.filter(pc.starts_with(cells, "0")), "^0[^.]")).as_py():
-        return None
-    for has_gaps in (False, True):
-        try:
-            present = pc.if_else(pc.is_in(cells, gaps), None, cells) if has_gaps else cells
-            numbers = present.cast(pa.float64() if decimal else pa.int64())
-            return Column(numbers.cast(pa.float64()).to_numpy(zero_copy_only=False)), decimal
-        except pa.ArrowInvalid:  # a word, or a whole number too long for a float
-            continue
-    return None
+    values = numbers.to_numpy(zero_copy_only=False)
+    is_padded = not decimal and pc.any(pc.match_substring_regex(cells, "^0.")).as_py()
+    return (
+        None
+        if is_padded or np.isnan(values).sum() > numbers.null_count
+        else (Column(values), decimal)
+    )

@@ -1,205 +1,214 @@
-"""Reads delimited text.
+"""Reads delimited text, a piece at a time, so that memory holds the columns and little else.
 
-The first rows show the layout. Arrow then parses the file on all cores, straight into numbers
-where those rows held them. Arrow takes only UTF-8 with rows of one length; any other file is
-parsed by Python's csv module, which can also name the line at fault.
+The first lines show the layout, and which columns can be parsed straight into numbers. If a later
+cell proves that wrong, the file is parsed again as text.
 """
 
 from __future__ import annotations
 
-import csv
+import contextlib
+import io
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 
-from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Positions
 from modeldsl.core.errors import ScriptError
+from modeldsl.core.numerals import fraction
 from modeldsl.core.results import Notes
 from modeldsl.io import separators
-from modeldsl.io.arrow_csv import Irregular, Rectangle, has_padded_number
-from modeldsl.io.decoding import decoded, opened
-from modeldsl.io.grid import Grid, Options, text_cells
-from modeldsl.io.header import SEARCHED_ROWS, filled, is_number_like
-from modeldsl.io.layout import Layout
-from modeldsl.io.separators import Record
+from modeldsl.io.arrow_csv import Misparsed, Parser, Rows, has_padded_number
+from modeldsl.io.decoding import decoded
+from modeldsl.io.grid import EXACT_WHOLES, Grid, Options, require_room
+from modeldsl.io.layout import SEARCHED_ROWS, Layout
+from modeldsl.io.shapes import NUMBER, WORD, Row, filled, shape
 
-_HEAD_BYTES = 1 << 20
-_END = "\x00end"
-_WHOLE = re.compile(r"-?[0-9]{1,15}|NA|")
-_DECIMAL = {
-    mark: re.compile(rf"-?(?![1-9]\d{{0,2}}[{mark}]\d{{3}}$)\d*[{mark}]\d+(?:[eE][-+]?\d+)?")
-    for mark in ".,"
-}
+_PIECE_BYTES = 1 << 22
+_SAMPLE_CELLS = 1 << 16
+_WHOLE = r"-?(0|[1-9][0-9]{0,14})"
 
 
 def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    try:
-        return _read_regular(path, source, options, notes)
-    except (Irregular, UnicodeDecodeError, pa.ArrowInvalid, csv.Error):
-        with opened(path) as stream:
-            text, encoding = decoded(stream.read(), source, options.encoding)
-    try:
-        grid = _read_irregular(text, source, options, notes)
-    except csv.Error:
-        raise ScriptError(
-            f"A cell of {source} runs on for pages, so a quote is probably never closed.",
-            'Look for a cell that starts with " and does not end with one.',
-        ) from None
-    return replace(
-        grid,
-        assumed=([f"{encoding} text"] if encoding not in ("utf-8", options.encoding) else [])
-        + grid.assumed,
-    )
-
-
-def _prepared(text: str, source: str, options: Options) -> tuple[str, str]:
-    """The text and its separator. Skipped lines are blanked, so the rest keep their numbers."""
-    if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
+    encodings: set[str] = set()
+    first = next(_pieces(path, source, options, encodings), b"")
+    if re.match(rb"\s*<(!doctype|html|\?xml)", first[:1000], re.IGNORECASE):
         raise ScriptError(
             f"{source} is a web page, not a table.", 'Use the "raw" or "download" link to the data.'
         )
-    declared = re.match(r'"?sep=(.)"?[\r\n]', text)  # Excel writes this
-    if skip := max(options.skip or 0, bool(declared)):
-        lines = re.split(r"\r\n|\r|\n", text, maxsplit=min(skip, len(text)))
-        text = "\n" * (len(lines) - 1) + (lines[-1] if len(lines) > skip else "")
-        if not text.strip():
-            raise ScriptError(f"`skip {skip}` leaves nothing of {source}.", "Skip fewer lines.")
-    stated = options.separator or (declared and declared[1])
-    return text, stated or separators.likeliest(text[:_HEAD_BYTES])
+    if options.skip and not first.strip():
+        raise ScriptError(f"`skip {options.skip}` leaves nothing of {source}.", "Skip fewer lines.")
+    declared = re.match(rb'"?sep=(.)"?(?=[\r\n])', first)  # Excel writes this
+    head = _first_lines(first[declared.end() if declared else 0 :], source)
+    separator = options.separator or (declared[1].decode() if declared else None)
+    separator = separator or separators.likeliest(head.decode())
+    sample = Parser(separators.delimiter(separator), 1).rows(separators.plain(head, separator))
+    lines = (np.cumsum(sample.spans) - sample.spans + 1 + (options.skip or 0))[
+        ~sample.is_blank
+    ].tolist()
+    cells = sample.table.column(0).to_pylist()
+    rows = [sample.ragged.get(i, [cells[i]]) for i in np.flatnonzero(~sample.is_blank).tolist()]
+    if _lacks_a_corner(rows, separator, head) and not options.no_header:
+        rows[0] = ["", *rows[0]]
+    layout = Layout.of(rows, lines, source, replace(options, separator=separator[0]), notes)
+    body, names = rows[layout.start :], layout.names
+    if not body:
+        return Grid(names, [])
+    if not any(filled(row[len(names) :]) for row in body):  # as when a separator ends each row
+        names = names + [""] * (len(body[0]) - len(names))
+
+    likely_rows = int(1.2 * path.stat().st_size * len(sample.spans) / len(head)) + 1
+    require_room(likely_rows, len(names), source)
+    as_text = Parser(separators.delimiter(separator), len(names))
+    is_even = len(set(np.diff(lines[layout.start :]))) < 2  # else NA and empty cells differ
+    typed = _typed(as_text, body, options) if is_even else as_text
+    skipped = lines[layout.start] - 1
+
+    def parsed(parser: Parser, is_whole: bool = False) -> Grid:
+        pieces: Iterable[bytes] = _pieces(path, source, replace(options, skip=skipped), encodings)
+        pieces = (
+            separators.plain(p, separator) for p in ([b"".join(pieces)] if is_whole else pieces)
+        )
+        return _gathered(parser, pieces, skipped, likely_rows, source)
+
+    for parser in [typed, as_text][not typed.numeric :]:
+        with contextlib.suppress(pa.ArrowInvalid, Misparsed):
+            grid = parsed(parser)
+            break
+    else:
+        try:
+            grid = parsed(as_text, is_whole=True)
+        except Misparsed as open_quote:
+            raise ScriptError(
+                f"A quote opened on line {open_quote} of {source} is never closed.",
+                'Close it, or double it ("") if it is part of the text.',
+            ) from None
+    assumed = [f"{name} text" for name in sorted(encodings - {"utf-8"}) if not options.encoding]
+    if separator != "," and not options.separator and len(names) > 1:
+        assumed.append(f"cells separated by {separators.NAMES.get(separator, separator)}")
+    return replace(grid, names=names, separator=separator[0], usual=layout.usual, assumed=assumed)
 
 
-def _assumed(separator: str, layout: Layout, options: Options) -> list[str]:
-    if separator == "," or options.separator or len(layout.names) == 1:
-        return layout.assumed
-    return [f"cells separated by {separators.NAMES.get(separator, separator)}", *layout.assumed]
+def _pieces(path: Path, source: str, options: Options, encodings: set[str]) -> Iterator[bytes]:
+    """The lines between `skip` and `through`, as UTF-8, some megabytes at a time."""
+    skip, line = options.skip or 0, 0
+    with path.open("rb") as opened:
+        file: IO[bytes] = opened
+        start = file.read(_PIECE_BYTES)
+        size = _PIECE_BYTES * max(1, 256 // (start.count(b"\n") + 1))  # enough rows, however wide
+        if is_whole := bool(options.encoding) or b"\0" in start:  # its lines cannot be cut as bytes
+            text, name = decoded(start + file.read(), source, options.encoding)
+            file = io.BytesIO(text.encode())
+            encodings.add(name)
+        file.seek(0)
+        while line < (options.through or np.inf) and (piece := file.read(size) + file.readline()):
+            if not is_whole and (not piece.isascii() or b"\0" in piece):
+                text, name = decoded(piece, source)
+                piece = text.encode()
+                encodings.add(name)
+            if line < skip or options.through:
+                lines = piece.splitlines(keepends=True)
+                piece = b"".join(
+                    lines[max(skip - line, 0) : options.through and options.through - line]
+                )
+                line += len(lines)
+            if piece:
+                yield piece.rstrip(b"\x1a")  # DOS ended files so
 
 
-def _read_regular(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    with opened(path) as stream:
-        head = stream.read(_HEAD_BYTES)
-    if len(head) == _HEAD_BYTES:
-        head = head.rpartition(b"\n")[0]
-    if options.encoding or b"\0" in head or not head:
-        raise Irregular
-    text, separator = _prepared(head.decode("utf-8-sig"), source, options)
-    first = separators.first_rows(text, separator)
-    needs_care = any(quirk in text for quirk in (f'{separator} "', '\\"', "\x1a"))
-    if len(first) < 2 or needs_care or not separator.isascii():
-        raise Irregular
-    layout = Layout.of([row for *_, row in first], source, options.skip is not None)
-    body = [row for *_, row in first[layout.start :]]
-    if not body or {len(row) for row in body} != {len(layout.names)} or separator == " ":
-        raise Irregular
-
-    likely_rows = 1.2 * path.stat().st_size * (head.count(b"\n") + 1) / len(head)
-    rectangle = Rectangle(
-        separator, len(layout.names), first[layout.start][0] - 1, int(likely_rows)
-    )
-    decimal, fractional = _decimal_columns(body, options)
-    whole = [] if has_padded_number(head, separator) else _whole_columns(body)
-    numeric: dict[int, type] = dict.fromkeys(whole, np.int64)
-    numeric |= dict.fromkeys(fractional, np.float64)
-    seen = {"", "NA", *(cell for row in body for cell in row)}  # each further mark slows parsing
-    gaps = [gap for gap in options.number_gaps if gap in seen]
-    try:
-        with opened(path) as file:
-            cells = rectangle.parse(file, numeric, decimal, gaps)
-    except (pa.ArrowInvalid, Irregular):  # further down, the numbers are not all plain
-        with opened(path) as file:
-            cells, fractional = rectangle.parse(file, {}, decimal, ()), []
-    layout.report(source, notes)
-    assumed = _assumed(separator, layout, options)
-    return Grid(layout.names, cells, separator, decimal if fractional else None, assumed=assumed)
+def _first_lines(text: bytes, source: str) -> bytes:
+    """Enough lines to show the layout, not counting blank ones and comments."""
+    rows, cells, end = 0, 0, 0
+    for line in itertools.islice(re.finditer(rb"[^\r\n]+[\r\n]?", text), 20 * SEARCHED_ROWS):
+        width = max(line[0].count(mark) for mark in (b",", b";", b"|", b"\t", b" "))
+        require_room(1, width, source)
+        rows, cells, end = rows + (line[0][:1] != b"#"), cells + width, line.end()
+        if rows >= SEARCHED_ROWS or (rows >= 12 and cells > _SAMPLE_CELLS):
+            break
+    return text[:end]
 
 
-def _decimal_columns(rows: Sequence[Sequence[str]], options: Options) -> tuple[str, list[int]]:
-    """The decimal mark, and the columns that leave no doubt of it."""
-    columns = list(zip(*rows))
+def _lacks_a_corner(rows: Sequence[Row], separator: str, head: bytes) -> bool:
+    """R's `write.table` writes row names, and no header cell above them."""
+    if {len(row) - len(rows[0]) for row in rows[1:]} != {1} or not any(row[-1] for row in rows[1:]):
+        return False
+    firsts, kinds = [row[0] for row in rows[1:]], [shape(row) for row in rows[1:3]]
+    is_quoted = head[:1] == b'"' and f'\n"{firsts[0]}"{separator}'.encode() in head
+    is_titled = set(kinds[0]) == {WORD} and (len(rows[0]) == 1 or NUMBER in kinds[-1])
+    is_counted = len(firsts) > 3 and firsts == [str(n + 1) for n in range(len(firsts))]
+    # A comma in every name or number would give each row one more cell, too.
+    is_split = separator == "," and re.fullmatch(r"[^,]*, .*|\d+,\d[^.]*", ",".join(rows[1]))
+    are_names = NUMBER not in shape(firsts) or all(map(str.isdecimal, firsts))
+    could_be = is_quoted or is_counted or (are_names and not is_split)
+    return could_be and len(set(firsts)) == len(firsts) and not is_titled
+
+
+def _typed(parser: Parser, rows: Sequence[Row], options: Options) -> Parser:
+    """The parser, told which columns hold plain numbers in these rows."""
+    if {len(row) for row in rows} != {parser.width}:
+        return parser
+    seen = {cell for row in rows for cell in row}
+    gaps = {gap for gap in options.number_gaps if gap in seen or gap in ("", "NA")}  # each is slow
+    columns = [[cell for cell in cells if cell not in gaps] for cells in zip(*rows)]
     for mark in options.decimal or ".,":
-        pattern = _DECIMAL[mark]
-        if found := [i for i, cells in enumerate(columns) if any(map(pattern.fullmatch, cells))]:
-            return mark, found
-    return ".", []
+        is_fraction = re.compile(fraction(mark)).fullmatch
+        if numeric := {i: pa.float64() for i, c in enumerate(columns) if any(map(is_fraction, c))}:
+            break
+    mark, is_whole = mark if numeric else ".", re.compile(_WHOLE).fullmatch
+    whole = [i for i, cells in enumerate(columns) if cells and all(map(is_whole, cells))]
+    whole *= not has_padded_number(parser.separator.join(seen).encode(), parser.separator)
+    # Once a point is known to mark decimals, it is no surprise among whole numbers.
+    numeric |= dict.fromkeys(whole, pa.float64() if numeric and mark == "." else pa.int64())
+    return replace(parser, numeric=numeric, whole=whole, decimal=mark, gaps=tuple(gaps))
 
 
-def _whole_columns(rows: Sequence[Sequence[str]]) -> list[int]:
-    columns = enumerate(zip(*rows))
-    return [i for i, cells in columns if any(cells) and all(map(_WHOLE.fullmatch, cells))]
+def _gathered(parser: Parser, pieces: Iterable[bytes], line: int, room: int, source: str) -> Grid:
+    """The rows that are not blank. `line` is the one before them, and `room` their likely count."""
+    numbers = {place: np.empty(room) for place in parser.numeric}
+    texts: dict[int, list[Any]] = {p: [] for p in range(parser.width) if p not in numbers}
+    length, numbering, ragged = 0, [], dict[int, list[str]]()
+    for rows in parser.each(pieces):
+        lines, line = line + 1 + np.cumsum(rows.spans) - rows.spans, line + rows.spans.sum()
+        if not rows.is_closed or (numbers and (rows.spans > 1).any()):
+            raise Misparsed(lines[-1])
+        _check_quotes(rows, lines, parser.separator, source)
+        table = rows.table.filter(pa.array(~rows.is_blank)) if rows.is_blank.any() else rows.table
+        ragged |= {int(lines[i]): row for i, row in rows.ragged.items() if not rows.is_blank[i]}
+        numbering.append(lines[~rows.is_blank])
+        start, length = length, length + len(table)
+        for place, cells in enumerate(table.columns):
+            if place in texts:
+                texts[place] += cells.chunks
+                continue
+            if length > len(numbers[place]):
+                numbers[place] = np.concatenate([numbers[place], np.empty(length)])
+            numbers[place][start:length] = values = cells.to_numpy()
+            if np.count_nonzero(np.isnan(values)) > cells.null_count:
+                raise Misparsed  # Arrow takes `nan` for a number, whatever `missing` says
+    if any((np.abs(numbers[place][:length]) >= EXACT_WHOLES).any() for place in parser.whole):
+        raise Misparsed
+    columns = [
+        Column(numbers[p][:length]) if p in numbers else pa.chunked_array(texts[p], pa.string())
+        for p in range(parser.width)
+    ]
+    decimal = parser.decimal if len(parser.numeric) > len(parser.whole) else None
+    return Grid([], columns, decimal=decimal, lines=np.concatenate(numbering), ragged=ragged)
 
 
-def _read_irregular(text: str, source: str, options: Options, notes: Notes) -> Grid:
-    text, separator = _prepared(text.rstrip("\x1a"), source, options)  # DOS ended files so
-    if separator in "\t ":  # R's write.table writes a quote inside quotes as \"
-        text = re.sub(r'\\"(?=[^\t\r\n]*")', '""', text)
-    *found, (last_line, _, last) = separators.records(f"{text}\n{_END}", separator)
-    if last != [_END]:
-        raise ScriptError(
-            f"A quote opened on line {last_line} of {source} is never closed.",
-            'Close it, or double it ("") if it is part of the text.',
-        )
-    layout = Layout.of([row for *_, row in found], source, options.skip is not None)
-    layout.report(source, notes)
-    names, body = layout.names, found[layout.start :]
-    if body and _lacks_a_corner(names, [row for *_, row in body], separator, text):
-        names = ["", *names]
-    width = len(names)
-    _check_quotes(body, text, separator, source)
-    short = []
-    for line, _, row in body:
-        if filled(row[width:]) or (separator == " " and len(row) < width and filled(row) > 1):
-            raise ScriptError(
-                f"Line {line} of {source} has {phrasing.count(len(row), 'cell')}, but the header "
-                f"has {width}.",
-                "Put quotes around any cell that holds "
-                f"{separators.NAMES.get(separator, separator)}. If the layout was misread, say "
-                "how it is with `separator` or `skip`.",
-            )
-        if len(row) < width:
-            if len(row) > 1 and filled(names[len(row) :]) > 0:
-                short.append(line)
-            row += [""] * (width - len(row))
-    if short:
-        notes.warn(
-            f"In {source}, {'lines' if short[1:] else 'line'} {phrasing.listing(short, 5)} "
-            "ended early. The last cells are taken to be missing."
-        )
-    cells = [text_cells([row[place] for *_, row in body]) for place in range(width)]
-    return Grid(names, cells, separator, assumed=_assumed(separator, layout, options))
-
-
-def _check_quotes(body: Sequence[Record], text: str, separator: str, source: str) -> None:
+def _check_quotes(rows: Rows, lines: Positions, separator: str, source: str) -> None:
     """Two stray quotes make one cell of the rows between them."""
-    if not (long := [(first, last) for first, last, _ in body if last > first]):
-        return
-    lines = re.split(r"\r\n|\r|\n", text)
-
-    def shape(cells: Sequence[str]) -> tuple[bool, ...]:
-        return tuple(is_number_like(cell.strip(' "')) for cell in cells)
-
-    usual = {shape(row) for first, last, row in body[:SEARCHED_ROWS] if first == last}
-    for first, last in long:
-        shapes = [shape(line.split(separator)) for line in lines[first - 1 : last]]
-        rows = [each for each in shapes if each in (usual or shapes[:1])]
-        if sum(len(each) > 1 and any(each) for each in rows) > 1:  # words alone could be prose
+    places = np.flatnonzero(rows.spans > 1)
+    for place, row in zip(places, rows.table.take(places).to_pylist() if len(places) else ()):
+        parts = separator.join(rows.ragged.get(int(place)) or row.values()).splitlines()
+        kinds = [shape(part.split(separator)) for part in parts]
+        if sum(len(k) == len(row) > 1 and NUMBER in k for k in kinds) > 1:  # words could be prose
             raise ScriptError(
-                f"A quote on line {first} of {source} is closed only on line {last}, which would "
-                "make one cell of those rows.",
+                f"A quote on line {lines[place]} of {source} is closed only on line "
+                f"{lines[place] + rows.spans[place] - 1}, which would make one cell of those rows.",
                 'Remove it. If it is part of the text, double it ("") and quote the whole cell.',
             )
-
-
-def _lacks_a_corner(
-    names: Sequence[str], rows: Sequence[Sequence[str]], separator: str, text: str
-) -> bool:
-    """R's `write.table` writes row names, and no header cell above them."""
-    if any(len(row) != len(names) + 1 for row in rows) or not any(filled(row[-1:]) for row in rows):
-        return False
-    firsts = [row[0] for row in rows]
-    is_quoted = f'\n"{firsts[0]}"{separator}' in text and f'"{names[0]}"' in text
-    are_names = not any(map(is_number_like, firsts)) or all(map(str.isdecimal, firsts))
-    could_be = is_quoted or (separator in "\t " and are_names)
-    return could_be and len(set(firsts)) == len(firsts)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pyarrow as pa
 
-from modeldsl.core.columns import Column, Mask
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Mask, Positions
+from modeldsl.core.memory import require_memory
 
 # Arrow text, or a column whose type the file itself states.
 Cells = Column | Any
@@ -20,6 +22,9 @@ NUMBER_GAPS = (
     *("#NV", "#WERT!", "#ZAHL!", "#BEZUG!"),
 )
 TEXT_GAPS = ("", "NA")
+GUARD = r"^'('*[-=+@\t\r])"  # the apostrophe that `save` puts before what a spreadsheet would run
+EXACT_WHOLES = 2**53  # past this, a float cannot hold every whole number
+TOO_LARGE = "Load a part of it, or use a machine with more memory."
 
 
 @dataclass(frozen=True)
@@ -63,8 +68,11 @@ class Grid:
     cells: list[Cells]
     separator: str | None = None
     decimal: str | None = None  # the mark in the columns that the reader has already typed
-    by_hand: bool = True  # whether people could have added titles, totals or units
     assumed: list[str] = field(default_factory=list)
+    # Only for text and sheets, where people add notes, totals and further tables:
+    lines: Positions | None = None  # (rows,) where each row starts in the file
+    usual: str = ""  # the shape of the first rows
+    ragged: dict[int, list[str]] = field(default_factory=dict)  # rows of another length, by line
 
     def __len__(self) -> int:
         return len(self.cells[0]) if self.cells else 0
@@ -72,7 +80,7 @@ class Grid:
     def keep_rows(self, kept: Mask) -> Grid:
         mask = pa.array(kept)
         cells = [c.take(kept) if isinstance(c, Column) else c.filter(mask) for c in self.cells]
-        return replace(self, cells=cells)
+        return replace(self, cells=cells, lines=None if self.lines is None else self.lines[kept])
 
 
 def text_cells(texts: Any) -> Any:
@@ -83,3 +91,14 @@ def agreed(signs: Iterable[str | None], otherwise: str | None = None) -> str | N
     """What all the signs point to, if they agree. With no sign at all, `otherwise`."""
     shown = set(signs) - {None} or {otherwise}
     return shown.pop() if len(shown) == 1 else None
+
+
+def require_room(rows: float, columns: int, source: str) -> None:
+    """A cell takes 8 bytes, and as many while it is typed. Rows and columns cost a little too."""
+    require_memory(rows * (16 * columns + 24) + 2000 * columns, f"Reading {source}", TOO_LARGE)
+
+
+def line_numbers(lines: Sequence[int] | Positions) -> str:
+    if len(lines) > 2 and lines[-1] - lines[0] < 2 * len(lines):
+        return f"lines {lines[0]} to {lines[-1]}"
+    return f"line{'s' * (len(lines) > 1)} {phrasing.listing(lines, 5)}"

@@ -10,19 +10,22 @@ from typing import Any
 import pandas as pd
 
 from modeldsl.core.errors import ScriptError
+from modeldsl.core.memory import require_memory
 from modeldsl.core.results import Notes
-from modeldsl.io.decoding import decoded, opened
-from modeldsl.io.grid import Grid, Options
-from modeldsl.io.typed_formats import frame_grid
+from modeldsl.io.decoding import decoded
+from modeldsl.io.frames import frame_grid
+from modeldsl.io.grid import TOO_LARGE, Grid, Options
 
 _NOT_BLANK = re.compile(r"\S")
 _HINT = 'It should look like [{"x": 1, "y": 2}, {"x": 3, "y": 4}].'
 
 
 def read_json(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    with opened(path) as file:
-        text, _ = decoded(file.read(), source, options.encoding)
-    decoder, values, place = json.JSONDecoder(), [], 0
+    require_memory(10 * path.stat().st_size, f"Reading {source}", TOO_LARGE)
+    text, _ = decoded(path.read_bytes(), source, options.encoding)
+    # Beside a null, pandas would round a long whole number.
+    decoder = json.JSONDecoder(parse_int=lambda digits: digits if digits[15:] else int(digits))
+    values, place = [], 0
     try:
         while start := _NOT_BLANK.search(text, place):
             value, place = decoder.raw_decode(text, start.start())

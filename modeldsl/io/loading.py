@@ -3,72 +3,79 @@
 from __future__ import annotations
 
 import glob
-import http.client
+import hashlib
 import os
 import re
 import sys
 import tempfile
-import urllib.error
-import urllib.parse
-import urllib.request
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 from modeldsl.core import phrasing, progress
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
-from modeldsl.io import typed_formats
 from modeldsl.io.delimited import read_delimited
 from modeldsl.io.grid import Grid, Options
 from modeldsl.io.json_records import read_json
-from modeldsl.io.rds import read_rds
+from modeldsl.io.rds import read_r
 from modeldsl.io.spreadsheets import read_spreadsheet
 from modeldsl.io.stacking import common_style, stacked, style_of
 from modeldsl.io.tables import to_dataset
-
-TIMEOUT_SECONDS = 30.0
+from modeldsl.io.typed_formats import read_arff, read_arrow, read_sas, read_spss, read_stata
+from modeldsl.io.unpacking import PACKED, copied, suffix_of, unpacked
 
 Reader = Callable[[Path, str, Options, Notes], Grid]
-_TEXT: tuple[str, Reader] = ("delimited text", read_delimited)
-_FORMATS: dict[str, tuple[str, Reader]] = {
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ("a workbook", read_spreadsheet)),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), ("JSON", read_json)),
-    **dict.fromkeys((".parquet", ".pq"), ("Parquet", typed_formats.read_parquet)),
-    **dict.fromkeys((".sav", ".zsav"), ("an SPSS file", typed_formats.read_spss)),
-    ".dta": ("a Stata file", typed_formats.read_stata),
-    ".rds": ("an RDS file", read_rds),
+_KINDS: dict[str, tuple[str, Reader]] = {
+    ".csv .tsv": ("delimited text", read_delimited),
+    ".xlsx .xlsm .xlsb .xls .ods": ("a workbook", read_spreadsheet),
+    ".json .jsonl .ndjson": ("JSON", read_json),
+    ".parquet .pq": ("Parquet", partial(read_arrow, "parquet")),
+    ".feather .arrow": ("Feather", partial(read_arrow, "feather")),
+    ".sav .zsav": ("an SPSS file", read_spss),
+    ".dta": ("a Stata file", read_stata),
+    ".sas7bdat": ("a SAS file", read_sas),
+    ".arff": ("ARFF", read_arff),
+    ".rds .rdata .rda": ("an R data file", read_r),
 }
-_OTHER_FORMATS = {
-    **dict.fromkeys((".rdata", ".rda"), "In R, save the one data frame with saveRDS()."),
-    **dict.fromkeys((".zip", ".7z", ".bz2", ".xz"), "Unpack it, and load the file inside."),
-    **dict.fromkeys((".numbers", ".sas7bdat", ".feather", ".pdf", ".docx"), "Export it as CSV."),
+_FORMATS = {suffix: kind for suffixes, kind in _KINDS.items() for suffix in suffixes.split()}
+_CLAUSES: dict[str, list[Reader]] = {
+    **{clause: [read_delimited, read_spreadsheet] for clause in ("skip", "through", "no_header")},
+    "sheet": [read_spreadsheet, read_r],
+    "separator": [read_delimited],
+    "encoding": [read_delimited, read_json],
 }
+_ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 
 
 def load(written: str, folder: Path, options: Options, notes: Notes) -> Dataset:
     """A file, an address, or the files that match a `*`. It is named after its stem."""
-    if re.match(r"https?://", written, re.IGNORECASE):
-        data = _download(written, options, notes)
+    if _ADDRESS.match(written):
+        from modeldsl.io.downloads import downloaded
+
+        data = _read_copy(partial(downloaded, written, _FORMATS), written, options, notes)
     elif "*" in written and not locate(written, folder).exists():
         data = _stack(written, folder, options, notes)
     else:
         data = read(locate(written, folder), written, options, notes)
-    return replace(data, name=_default_name(written))
+    file = re.split(r"[/\\]", written.partition("?")[0].rstrip("/\\"))[-1]
+    stem = PurePosixPath(PACKED.sub("", file) or "data").stem
+    return replace(data, name=re.sub(r"[\s*.()-]+", "_", stem).strip("_") or "data")
 
 
 def files_of(written: str, folder: Path) -> list[Path]:
     """The local files that `load` reads for this path: none for an address, or if none is there."""
-    if re.match(r"https?://", written, re.IGNORECASE):
+    if _ADDRESS.match(written):
         return []
-    path = locate(written, folder)
-    if path.is_dir():
-        return sorted(part for part in path.rglob("*") if part.is_file())
-    if path.exists():
-        return [path]
+    if (path := locate(written, folder)).exists():
+        return sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
     pattern = "*".join(map(glob.escape, str(path).split("*")))
-    return sorted(path for found in glob.glob(pattern) if (path := Path(found)).is_file())  # noqa: PTH207
+    patterns = {pattern, normalize("NFD", pattern)}
+    found = {Path(name) for each in patterns for name in glob.glob(each)}  # noqa: PTH207
+    return sorted(p for p in found if p.is_file() and not p.name.startswith("~$"))  # Excel's locks
 
 
 def locate(written: str, folder: Path) -> Path:
@@ -76,37 +83,41 @@ def locate(written: str, folder: Path) -> Path:
         raise ScriptError("A path cannot hold a NUL character.", "Type the path again.")
     if sys.getfilesystemencoding() == "ascii":  # the C locale; the disk's names are UTF-8
         written = os.fsdecode(written.encode(errors="surrogateescape"))
-    path = folder / (Path.home() / written[2:] if written.startswith("~/") else written)
-    # A script written on Windows should run elsewhere too.
-    return path if "\\" not in written or path.exists() else folder / written.replace("\\", "/")
-
-
-def _default_name(written: str) -> str:
-    file = re.split(r"[/\\]", written.partition("?")[0])[-1]
-    stem = PurePosixPath(file.removesuffix(".gz") or "data").stem
-    return re.sub(r"[\s*.()-]+", "_", stem).strip("_") or "data"
+    if "\\" in written and not (folder / written).exists():  # a script written on Windows
+        written = written.replace("\\", "/")
+    path = Path.home() if written.startswith("~/") else folder
+    for part in Path(written.removeprefix("~/")).parts:  # macOS stores é as e and an accent
+        spellings = (path / each for each in (part, normalize("NFD", part), normalize("NFC", part)))
+        path = next(filter(os.path.exists, spellings), path / part)
+    return path
 
 
 def read(path: Path, source: str, options: Options, notes: Notes) -> Dataset:
-    if path.is_dir():
-        raise ScriptError(f"{source} is a folder.", "Name a file in it, or stack several with `*`.")
     if not path.exists():
         guess = phrasing.did_you_mean(path.name, (other.name for other in path.parent.glob("*")))
-        hint = guess or f"It was looked for in {path.parent.resolve()}."
+        hint = guess or f"It was looked for in {os.path.realpath(path.parent)}."
         raise ScriptError(f"There is no file {source}.", hint)
-    if path.is_fifo():  # it can be read only once
+    if path.is_dir() and suffix_of(path.name) != ".parquet" and not any(path.rglob("*.parquet")):
+        raise ScriptError(f"{source} is a folder.", "Name a file in it, or stack several with `*`.")
+    if path.is_fifo() or path.is_char_device():  # it can be read only once
         with path.open("rb") as pipe:
-            return _read_bytes(pipe.read(), "", source, options, notes)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in _OTHER_FORMATS:
-        raise ScriptError(
-            f"{source} is in a format that modeldsl does not read.", _OTHER_FORMATS[suffix]
-        )
-    kind, reader = _FORMATS.get(suffix, _TEXT)
-    _check_clauses(options, reader, source, kind)
+            return _read_copy(partial(copied, pipe, path.name, source), source, options, notes)
     progress.report(f"reading {source}")
+    kind = "a packed file"
     try:
-        grid = reader(path, source, options, notes)
+        with unpacked(path, source) as plain:
+            suffix = ".parquet" if plain.is_dir() else suffix_of(plain.name)
+            if suffix in (".7z", ".rar", ".tar", ".tgz", ".numbers", ".pdf", ".docx"):
+                hint = "Unpack it, or export its table as CSV."
+                raise ScriptError(f"{source} is in a format that modeldsl does not read.", hint)
+            kind, reader = _FORMATS.get(suffix, _FORMATS[".csv"])
+            for clause, takers in _CLAUSES.items():
+                if getattr(options, clause) != getattr(Options, clause) and reader not in takers:
+                    word = clause.replace("no_header", "header none")
+                    raise ScriptError(
+                        f"`{word}` does not apply: {source} is {kind}.", "Leave it out."
+                    )
+            grid = reader(plain, source, options, notes)
     except (ScriptError, MemoryError):
         raise
     except PermissionError:
@@ -124,18 +135,6 @@ def read(path: Path, source: str, options: Options, notes: Notes) -> Dataset:
     return replace(to_dataset(grid, source, options, notes), origin=origin)
 
 
-def _check_clauses(options: Options, reader: Reader, source: str, kind: str) -> None:
-    readers = {
-        "sheet": [read_spreadsheet],
-        "separator": [read_delimited],
-        "skip": [read_delimited, read_spreadsheet],
-        "encoding": [read_delimited, read_json],
-    }
-    for clause, takers in readers.items():
-        if getattr(options, clause) is not None and reader not in takers:
-            raise ScriptError(f"`{clause}` does not apply: {source} is {kind}.", "Leave it out.")
-
-
 def _stack(written: str, folder: Path, options: Options, notes: Notes) -> Dataset:
     paths = files_of(written, folder)
     if not paths:
@@ -147,37 +146,19 @@ def _stack(written: str, folder: Path, options: Options, notes: Notes) -> Datase
         if (style.decimal == "," or style.dates) and style_of(parts[place]) != style:
             said[place].clear()  # what some files show holds for the rest, so it is read again
             parts[place] = read(path, path.name, replace(options, precedent=style), said[place])
-        notes += said[place]
+        notes += [
+            replace(n, text=n.text if path.name in n.text else f"In {path.name}: {n.text}")
+            for n in said[place]
+        ]
     notes.say(f"Stacked {phrasing.listing(f'{p.name} ({len(p):,} rows)' for p in parts)}.")
     return replace(stacked(parts, options), origin=tuple(part.origin for part in parts))
 
 
-def _download(address: str, options: Options, notes: Notes) -> Dataset:
-    hint = "Check the address and your connection, or download the file and load that."
-    progress.report(f"fetching {address}")
-    try:
-        quoted = urllib.parse.quote(address, safe="%/:=&?~#+!$,;'@()*[]")
-        with urllib.request.urlopen(quoted, timeout=TIMEOUT_SECONDS) as response:
-            content = response.read()
-    except urllib.error.HTTPError as problem:
-        raise ScriptError(f"{address} answered {problem.code} {problem.reason}.", hint) from None
-    except (OSError, ValueError, http.client.HTTPException) as problem:
-        reason = getattr(problem, "reason", problem)
-        if isinstance(reason, TimeoutError):
-            reason = f"no answer in {phrasing.number(TIMEOUT_SECONDS)} seconds"
-        elif isinstance(reason, http.client.IncompleteRead):
-            reason = "the download was cut short"
-        said = getattr(reason, "strerror", None) or reason
-        raise ScriptError(f"{address} could not be fetched: {said}.", hint) from None
-    suffix = PurePosixPath(urllib.parse.urlsplit(address).path).suffix.lower()
-    return _read_bytes(content, suffix if suffix in _FORMATS else "", address, options, notes)
-
-
-def _read_bytes(
-    content: bytes, suffix: str, source: str, options: Options, notes: Notes
+def _read_copy(
+    copy: Callable[[Path], Path], source: str, options: Options, notes: Notes
 ) -> Dataset:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "copy" + suffix)
-        path.write_bytes(content)
-        data = read(path, source, options, notes)
-    return replace(data, origin=(hash(content), options.sheet, options.skip))
+        data = read(path := copy(Path(folder)), source, options, notes)
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "blake2b").hexdigest()
+    return replace(data, origin=(digest, options.sheet, options.skip))

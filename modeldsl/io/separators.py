@@ -1,75 +1,73 @@
-"""Splits text into rows of cells, and works out what separates them."""
+"""Works out what separates a file's cells, and rewrites for Arrow what it cannot split."""
 
 from __future__ import annotations
 
-import csv
-import io
-import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
 
-from modeldsl.io.header import SEARCHED_ROWS, filled, is_number_like
+from modeldsl.io.shapes import COMMENT, NUMBER, kind
 
-Record = tuple[int, int, list[str]]  # the lines on which a row starts and ends, and its cells
+WIDE_SPACE = "  "  # columns that are lined up, whose cells may hold single spaces
 NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-
-
-def records(text: str, separator: str) -> Iterator[Record]:
-    """Each row that is not blank."""
-    lines: Iterator[str] = io.StringIO(text, newline=None)
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    ended = 0
-    for row in reader:
-        if not ended and separator == " " and row[:1] == ["#"]:  # as NumPy writes a header
-            del row[0]
-        if filled(row[:1]) or filled(row):
-            yield ended + 1, reader.line_num, row
-        ended = reader.line_num
-
-
-def first_rows(text: str, separator: str) -> list[Record]:
-    return list(itertools.islice(records(text, separator), SEARCHED_ROWS))
+NAMES[WIDE_SPACE] = "runs of spaces"
+_RUNS = {" ": r"[ \t]+", WIDE_SPACE: r"[ \t]{2,}|\t"}
+_QUOTED = re.compile(rb'("[^"\n]*")')
+_STAND_IN = "\x1f"
 
 
 def likeliest(text: str) -> str:
-    """The separator that cuts the most rows into one number of cells."""
-    fits = {separator: _fit(text, separator) for separator in NAMES if separator in text}
-    best = max(fits, key=fits.__getitem__, default=",")
-    best = best if fits and fits[best] > 0 else ","
-    return ";" if best == "," and _is_one_column_with_commas(text) else best
+    """The separator that cuts the most lines into one number of cells."""
+    bare = re.sub(r'(?<![^\s,;|"])"[^"]*"', '"', text)
+    lines = [line for line in bare.splitlines() if line.strip() and not re.match(COMMENT, line)]
+    fits = {separator: _fit(lines, separator) for separator in NAMES if separator in bare}
+    fits.setdefault(",", 0)
+    best = max(fits, key=fits.__getitem__)
+    # One name over numbers such as 65,5, which are not R's row numbers and a value.
+    are_decimals = all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines[1:])
+    is_counted = all(line.startswith(f"{n},") for n, line in enumerate(lines[1:], 1))
+    if best == "," and are_decimals and not is_counted and "," not in lines[0]:
+        return ";"
+    return best if fits[best] else ","
 
 
-def _is_one_column_with_commas(text: str) -> bool:
-    """One name over numbers such as 65,5, which are not R's row numbers and a value."""
-    name, *cells = [line for line in text.splitlines()[:SEARCHED_ROWS] if line.strip()] or [""]
-    wholes = [cell.partition(",")[0] for cell in cells]
-    are_numbers = all(re.fullmatch(r"-?\d+(,\d+)?", cell) for cell in cells)
-    is_counted = wholes == [str(n + 1) for n in range(len(wholes))]
-    return are_numbers and not is_counted and not re.search("[,;]", name) and "," in text
-
-
-def _fit(text: str, separator: str) -> float:
-    try:
-        rows = [row for *_, row in first_rows(text, separator)]
-    except csv.Error:
-        return 0
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    if not widths:
+def _fit(lines: list[str], separator: str) -> float:
+    runs = _RUNS.get(separator)
+    rows = [re.split(runs, line.strip()) if runs else line.split(separator) for line in lines]
+    if not (widths := Counter(len(row) for row in rows if len(row) > 1)):
         return 0
     width, agreeing = widths.most_common(1)[0]
-    if separator == " ":  # words have spaces too, so it takes numbers to show these are columns
-        numbers = sum(any(map(is_number_like, row)) for row in rows if len(row) == width)
-        is_quoted = '" "' in text.lstrip().partition("\n")[0]
-        return (
-            0.9 * max(agreeing, is_quoted * len(rows))
-            if is_quoted or 2 * numbers >= len(rows)
-            else 0
+    numbered = sum(NUMBER in map(kind, row[:50]) for row in rows if len(row) == width)
+    if runs:  # words have spaces too, so it takes numbers or quotes to show these are columns
+        is_quoted = len(rows[0]) > 1 and set(rows[0]) == {'"'}
+        return 0.9 * (
+            len(rows) if is_quoted else agreeing * (2 * numbered >= agreeing > len(rows) / 8)
         )
-    if separator != ",":
-        return max(agreeing, 0.95 * sum(widths.values()))
-    # Decimal commas cut every row evenly too, but not the header.
-    is_headed = any(len(row) > 1 and not any(map(is_number_like, row)) for row in rows[:30])
-    return agreeing * (1 if is_headed else 0.92)
+    if separator == ",":  # decimal commas cut every row evenly too, but not the header
+        is_prose = not numbered and all(cell[:1] == " " for row in rows for cell in row[1:])
+        return agreeing * (0.5 if is_prose else 1 if numbered < agreeing else 0.92)
+    spaced = (bool(re.search(r"\d\.? {2,}[-\d]", line)) for line in lines)
+    is_stray_tab = separator == "\t" and sum(spaced) > len(lines) / 2
+    return max(agreeing, 0.95 * widths.total()) * (0.5 if is_stray_tab else 1)
+
+
+def delimiter(separator: str) -> str:
+    """The one byte that separates cells in `plain` text."""
+    return separator if separator.isascii() and separator not in _RUNS else _STAND_IN
+
+
+def plain(text: bytes, separator: str) -> bytes:
+    """The text with its `delimiter` between cells, and no space before a quote that opens one."""
+    if separator in ("\t", *_RUNS) and b"\\" in text:  # R writes a quote inside quotes as \"
+        text = re.sub(rb'\\"(?=[^\t\r\n]*")', b'""', text)
+    mark = delimiter(separator).encode()
+    if separator != _STAND_IN == delimiter(separator) or (
+        b'"' in text and b" " in text and mark + b" " in text
+    ):
+        parts = _QUOTED.split(text)
+        outside = b"\0".join(parts[::2])
+        if separator in _RUNS:
+            outside = b"\n".join(map(bytes.strip, outside.splitlines()))
+        pattern = _RUNS.get(separator, re.escape(separator) + r"(?: +(?=\x00))?")
+        parts[::2] = re.sub(pattern.encode(), mark.replace(b"\\", b"\\\\"), outside).split(b"\0")
+        return b"".join(parts)
+    return text

@@ -2,69 +2,67 @@
 
 from __future__ import annotations
 
-import datetime
 import re
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
+from modeldsl.core.memory import require_memory
 from modeldsl.core.results import Notes
-from modeldsl.io.grid import Cells, Grid, Options, text_cells
-from modeldsl.io.header import SEARCHED_ROWS
-from modeldsl.io.layout import Layout
+from modeldsl.io.frames import cell_text, mixed_cells
+from modeldsl.io.grid import TOO_LARGE, Grid, Options
+from modeldsl.io.layout import SEARCHED_ROWS, Layout
+
+_UNCOMPUTED = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
+)
+_MOST_EMPTY_CELLS = 1 << 21
 
 
 def read_spreadsheet(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
-    sheet = _chosen_sheet(book, source, options.sheet)
-    knows_merges = path.suffix.lower() != ".ods"
-    content = book.get_sheet_by_name(sheet, load_merged_cells=knows_merges)
-    everything = content.to_python(skip_empty_area=False)
-    rows = [row for row in everything[options.skip :] if any(map(cell_text, row))]
-    first = [list(map(cell_text, row)) for row in rows[:SEARCHED_ROWS]]
-    layout = Layout.of(first, source, options.skip is not None)
-    layout.report(source, notes)
-    others = [name for name in book.sheet_names if name != sheet and options.sheet is None]
-    assumed = [f"sheet {phrasing.quoted(sheet)} (not {phrasing.listing(others, 3, 'or')})"]
+    sheets = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+    visible = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible] or book.sheet_names
+    read = []
+    for name in [_named(options.sheet, book.sheet_names, source)] if options.sheet else visible:
+        xml = _sheet_xml(path, name, source)
+        read.append((name, xml, *_cells(book, path, name, xml)))
+        if sum(len(row) - row.count("") > 1 for row in read[-1][2][:SEARCHED_ROWS]) > 1:
+            del read[:-1]  # the first that holds a table, past any cover sheet
+            break
+    name, xml, everything, merges = max(read, key=lambda each: len(each[2]))
+    numbered = list(enumerate(everything, 1))[options.skip : options.through]
+    lines = [line for line, row in numbered if any(map(cell_text, row))]
+    first = [list(map(cell_text, everything[line - 1])) for line in lines[:SEARCHED_ROWS]]
+    if uncomputed := [cell.decode() for cell in _UNCOMPUTED.findall(xml if b"<f" in xml else b"")]:
+        notes.warn(
+            f"{source} has formulas with no stored value, which are read as gaps: "
+            f"{phrasing.listing(uncomputed, 4)}. Open it in a spreadsheet, and save it again."
+        )
+    layout = Layout.of(first, lines, source, options, notes)
+    others = [other for other in book.sheet_names if other != name and options.sheet is None]
+    assumed = [f"sheet {phrasing.quoted(name)} (not {phrasing.listing(others, 3, 'or')})"]
     assumed *= bool(others)
-    body = rows[layout.start :]
-    if knows_merges and _fill_merged(content.merged_cell_ranges, everything, body):
-        assumed.append("a merged cell's value in each of its rows")
-    cells = [mixed_cells([row[place] for row in body]) for place in range(len(layout.names))]
-    return Grid(layout.names, cells, assumed=assumed + layout.assumed)
+    lines = lines[layout.start :]
+    for (top, left), (bottom, _) in merges:  # only the top cell of a merge holds its value
+        if lines and lines[0] <= top + 1 <= min(bottom, lines[-1]) and left < len(everything[top]):
+            assumed[bool(others) :] = ["a merged cell's value in each of its rows"]
+            for row in filter(None, everything[top + 1 : bottom + 1]):
+                row[left] = everything[top][left]
+    cells = list(map(mixed_cells, zip(*(everything[line - 1] for line in lines))))
+    return Grid(layout.names, cells, assumed=assumed, lines=np.array(lines), usual=layout.usual)
 
 
-def _fill_merged(merges: Sequence[Any], rows: list[list[Any]], body: list[list[Any]]) -> bool:
-    """Only the top cell of a merge holds its value. Says whether any was copied down."""
-    in_body, is_filled = set(map(id, body)), False
-    for (top, left), (bottom, _) in merges:
-        if bottom > top and top < len(rows) and id(rows[top]) in in_body and left < len(rows[top]):
-            is_filled = True
-            for row in rows[top + 1 : bottom + 1]:
-                row[left] = rows[top][left]
-    return is_filled
-
-
-def _chosen_sheet(book: Any, source: str, wanted: str | None) -> str:
-    from python_calamine import SheetVisibleEnum
-
-    names = book.sheet_names
-    if wanted is None:  # the first that holds a table, past any cover sheet
-        visible = [
-            about.name
-            for about in book.sheets_metadata
-            if about.visible == SheetVisibleEnum.Visible
-        ]
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
-        return next((s.name for s in sheets if s.height > 1 and s.width > 1), names[0])
+def _named(wanted: str, names: Sequence[str], source: str) -> str:
     by_word = {str(place): name for place, name in enumerate(names, 1)}
     by_word |= {name.strip().casefold(): name for name in names}
     if wanted.strip().casefold() not in by_word:
@@ -75,18 +73,50 @@ def _chosen_sheet(book: Any, source: str, wanted: str | None) -> str:
     return by_word[wanted.strip().casefold()]
 
 
-def mixed_cells(values: Sequence[Any]) -> Cells:
-    """Python values as numbers if they all are, or else as text to be typed like any other."""
-    present = [value for value in values if value is not None and value != ""]
-    if present and all(type(value) in (int, float) for value in present):
-        return Column(np.array([None if value == "" else value for value in values], float))
-    return text_cells([cell_text(value) for value in values])
+def _sheet_xml(path: Path, name: str, source: str) -> bytes:
+    """An .xlsx sheet as stored, for what calamine does not show: its extent and formulas."""
+    if not zipfile.is_zipfile(path):
+        return b""
+    with zipfile.ZipFile(path) as archive:
+        require_memory(
+            4 * sum(part.file_size for part in archive.filelist), f"Reading {source}", TOO_LARGE
+        )
+        if "xl/workbook.xml" not in archive.namelist():
+            return b""
+        book, links = (
+            ElementTree.fromstring(archive.read(f"xl/{part}"))
+            for part in ("workbook.xml", "_rels/workbook.xml.rels")
+        )
+        sheet = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == name)
+        link = next(value for key, value in sheet.items() if key.endswith("}id"))
+        target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+        return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
 
 
-def cell_text(value: Any) -> str:
-    if isinstance(value, float):
-        # A stored 1.234 must not be taken for a thousands mark, so it gets one more digit.
-        return re.sub(r"^-?[1-9]\d{0,2}\.\d{3}$", r"\g<0>0", phrasing.exact(value))
-    if isinstance(value, datetime.date):
-        return value.isoformat()
-    return "" if value is None else str(value).strip()
+def _cells(book: Any, path: Path, name: str, xml: bytes) -> tuple[list[list[Any]], list[Any]]:
+    """The sheet's rows, and its merged ranges."""
+    corners = re.findall(
+        rb'(?:<c r="|<dimension ref="\w+:)([A-Z]+)(\d+)"', xml[:50_000] + xml[-50_000:]
+    )
+    width = max((26 ** (len(letters) - 1) * (letters[0] - 64) for letters, _ in corners), default=0)
+    if width * max((int(row) for _, row in corners), default=0) < len(xml) + _MOST_EMPTY_CELLS:
+        knows_merges = path.suffix.lower() != ".ods"
+        sheet = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
+        return sheet.to_python(
+            skip_empty_area=False
+        ), sheet.merged_cell_ranges if knows_merges else []
+    import openpyxl  # calamine would set aside room for every empty cell out to a stray one
+
+    with path.open("rb") as file:
+        sheet = openpyxl.load_workbook(file, data_only=True)[name]
+    values = {at: cell.value for at, cell in sheet._cells.items() if cell.value is not None}
+    used = sorted(
+        {column - step for _, column in values for step in (0, 1)}
+    )  # and one empty before
+    places = {column: place for place, column in enumerate(used)}
+    rows: list[list[Any]] = [[]] * max((row for row, _ in values), default=0)
+    for (row, column), value in values.items():
+        rows[row - 1] = rows[row - 1] or [""] * len(used)
+        rows[row - 1][places[column]] = value
+    merges = [m for m in sheet.merged_cells.ranges if m.min_col in places]
+    return rows, [((m.min_row - 1, places[m.min_col]), (m.max_row - 1, 0)) for m in merges]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 from unicodedata import normalize
@@ -19,9 +20,11 @@ from modeldsl.core.numerals import STATE_THE_DECIMAL, Numerals, replaced
 from modeldsl.data.lookalikes import lookalike_doubt
 from modeldsl.data.names import typeable
 from modeldsl.io import dates
-from modeldsl.io.grid import Options, Style
-from modeldsl.io.header import GUARD
+from modeldsl.io.grid import GUARD, Options, Style
 from modeldsl.syntax.printing import written_text
+
+# As 57.3K and 12M are, but not the class 3B.
+_ABBREVIATED = r"^[-+]?\d[\d,]*[.,]\d+ ?([kKMBT]|[mb]n)$|^[-+]?[1-9]\d+ ?([kKM]|[mb]n)$"
 
 
 class TextColumn:
@@ -41,7 +44,7 @@ class TextColumn:
         self.present: Mask = ~gap.to_numpy(zero_copy_only=False)
         self.numerals = Numerals.of(self.distinct)
         self.numeric = self.numerals.numeric & self.present
-        self.is_numeric = self._is_mostly(self.numeric)
+        self.is_numeric = self._is_mostly(self.numeric | self.numerals.matching(_ABBREVIATED))
 
     def _is_mostly(self, cells: Mask) -> bool:
         """By rows; or by distinct values, as where an unknown mark for a gap fills most rows."""
@@ -127,6 +130,8 @@ class TextColumn:
         as_category = f"`factor {name}` makes it a category"
         if (words := self.present & ~numerals.fits[decimal]).any():
             hint = f"{either} makes such cells missing; {as_category}."
+            if numerals.matching(_ABBREVIATED).any():
+                hint = f"Write such numbers out in the file. Or {hint}"
             first = self.distinct[self.codes[0]].as_py()
             if words[self.codes[0]] and self._count(words) == 1 and first[:1].isalpha():
                 hint += " If that row is the real header, `load` with `skip`."
@@ -160,12 +165,11 @@ class TextColumn:
         return None
 
     def _long_codes(self) -> Mask:
-        """Whole numbers all of one length, as identifiers are, that a float would change."""
-        found = self.present & self.numerals.matching(r"^\d{16,300}$")
-        texts = self._texts(found)
-        if len(texts) < self.present.sum() or len(set(map(len, texts))) > 1:
-            return np.zeros_like(found)
-        found[found] = [text.isdecimal() and int(text) != float(text) for text in texts]
+        """In a column of whole numbers, those that a float would change."""
+        found = self.present & self.numerals.matching(r"^[-+]?\d{16,300}$")
+        found &= self.numerals.matching(r"^[-+]?\d+$")[self.present].all()
+        bare = self.numerals.bare.filter(pa.array(found)).to_pylist()
+        found[found] = [int(text) != Decimal(repr(float(text))) for text in bare]
         return found
 
     def _example(self, cells: Mask) -> str:

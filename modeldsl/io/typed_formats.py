@@ -1,66 +1,55 @@
-"""Reads DataFrames, and the formats that state their columns' types."""
+"""Reads the formats that state their columns' types, each with its own library."""
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from pandas.api import types
+import pyarrow as pa
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.numerals import as_float
 from modeldsl.core.results import Notes
-from modeldsl.io.grid import Cells, Grid, Options, text_cells
-from modeldsl.io.spreadsheets import mixed_cells
+from modeldsl.io.decoding import decoded
+from modeldsl.io.frames import frame_grid as frame_grid
+from modeldsl.io.grid import Grid, Options, require_room
+
+_WITH_GAPS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # floats would round them
+_SPSS_DATES = ("DATE", "ADATE", "EDATE", "JDATE", "SDATE", "QYR", "MOYR", "WKYR", "YMDHMS")
+_SPSS_EPOCH = 12_219_379_200  # seconds from 14 October 1582 to 1970
 
 
-def frame_grid(frame: pd.DataFrame, copy: bool = False) -> Grid:
-    if any(name is not None for name in frame.index.names):  # a named index is data
-        frame = frame.reset_index(allow_duplicates=True)
-    names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
-    cells = [_series_cells(series, copy) for _, series in frame.items()]
-    if not types.is_integer_dtype(frame.index):
-        labels = text_cells([str(label) for label in frame.index])
-        names, cells = ["", *names], [labels, *cells]
-    return Grid(names, cells, by_hand=False)
+def read_arrow(kind: str, path: Path, source: str, options: Options, notes: Notes) -> Grid:
+    """Parquet or Feather: a file, or a folder of them."""
+    import pyarrow.dataset
+
+    parts = pyarrow.dataset.dataset(path, format=kind, partitioning="hive")
+    require_room(parts.count_rows(), len(parts.schema), source)
+    return frame_grid(parts.to_table().to_pandas(types_mapper=_WITH_GAPS.get))
 
 
-def _series_cells(series: pd.Series, copy: bool) -> Cells:
-    if types.is_bool_dtype(series) and not isinstance(series.dtype, pd.CategoricalDtype):
-        return Column.of_truth(series.fillna(False).to_numpy(bool), series.isna().to_numpy())
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        labels = [
-            phrasing.exact(label) if isinstance(label, float) else str(label)
-            for label in series.cat.categories
-        ]
-        if set(labels) <= {"True", "False"}:
-            labels = [label.lower() for label in labels]
-        column = Column(series.cat.codes.to_numpy(np.int32), tuple(labels), series.cat.ordered)
-        return column.with_levels(list(dict.fromkeys(labels)))
-    if types.is_datetime64_any_dtype(series):
-        return Column(series.dt.tz_localize(None).to_numpy("M8[s]"))
-    if types.is_timedelta64_dtype(series):
-        return Column((series / pd.Timedelta(days=1)).to_numpy(float))
-    if types.is_integer_dtype(series) and (series > 2**53).any():  # perhaps identifiers
-        return text_cells(series.astype("string")).fill_null("")
-    if types.is_any_real_numeric_dtype(series):
-        is_plain = isinstance(series.dtype, np.dtype)
-        values = series.to_numpy() if is_plain else series.to_numpy(float, na_value=np.nan)
-        return Column(np.array(values, float) if copy else np.ascontiguousarray(values, float))
-    if isinstance(series.dtype, pd.StringDtype):
-        return text_cells(series).fill_null("")
-    return mixed_cells([None if gap else value for value, gap in zip(series, series.isna())])
+def read_sas(path: Path, source: str, options: Options, notes: Notes) -> Grid:
+    return frame_grid(pd.read_sas(path, format="sas7bdat", encoding="infer"))
 
 
-def read_parquet(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    return frame_grid(pd.read_parquet(path))
+def read_arff(path: Path, source: str, options: Options, notes: Notes) -> Grid:
+    from sklearn.externals import _arff  # liac-arff; SciPy's reader takes no text or sparse rows
+
+    text, _ = decoded(path.read_bytes(), source)
+    content = _arff.loads(re.sub(r"(?im)^(@attribute\s+('.*?'|\S+)\s+)date\b.*", r"\1string", text))
+    frame = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
+    levels = {
+        n: pd.CategoricalDtype(kind) for n, kind in content["attributes"] if type(kind) is list
+    }
+    return frame_grid(frame.astype(levels))
 
 
 def read_stata(path: Path, source: str, options: Options, notes: Notes) -> Grid:
@@ -72,18 +61,27 @@ def read_stata(path: Path, source: str, options: Options, notes: Notes) -> Grid:
 
 
 def read_spss(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    frame, about = extra("pyreadstat", "spss").read_sav(str(path))
-    return _labelled_grid(frame, about.variable_value_labels, options, notes)
+    # pyreadstat would make a duration a time of day, so 25 hours would be 1.
+    frame, about = extra("pyreadstat", "spss").read_sav(str(path), disable_datetime_conversion=True)
+    assumed = []
+    for name, form in about.original_variable_types.items():
+        if form.startswith(_SPSS_DATES):
+            frame[name] = (frame[name] - _SPSS_EPOCH).to_numpy().astype("M8[s]")
+        elif form.startswith(("TIME", "DTIME", "MTIME")):
+            assumed.append(f"`{name}` in seconds")
+    return replace(
+        _labelled_grid(frame, about.variable_value_labels, options, notes), assumed=assumed
+    )
 
 
 def _labelled_grid(
     frame: pd.DataFrame, labels: dict[str, Any], options: Options, notes: Notes
 ) -> Grid:
     gaps = [as_float(mark) for mark in options.missing or ()]
-    for name, meaning in labels.items():
-        frame[name] = labelled(frame[name].mask(frame[name].isin(gaps)), meaning or {})
-        used = frame[name][frame[name].isin(list(meaning or ()))]
-        if types.is_numeric_dtype(used) and len(used):
+    for name, meaning in filter(lambda pair: pair[1], labels.items()):
+        frame[name] = labelled(frame[name].mask(frame[name].isin(gaps)), meaning)
+        used = frame[name][frame[name].isin(list(meaning))]
+        if used.dtype.kind in "fiu" and len(used):
             some = (f"{phrasing.exact(code)} ({meaning[code]})" for code in sorted(used.unique()))
             notes.say(
                 f"`{name}` stays a number, as only some of its values have labels: "
@@ -93,12 +91,15 @@ def _labelled_grid(
 
 
 def labelled(codes: pd.Series, meaning: Mapping[Any, str]) -> pd.Series:
-    """Codes become a category, in the codes' order, if every one of them has a label."""
+    """Codes become a category, in their order, if each has a label. Shared labels get the code."""
     used = sorted(codes.dropna().unique()) if meaning else []
     if not used or not all(code in meaning for code in used):
         return codes
-    levels = list(dict.fromkeys(meaning[code] for code in used))
-    return codes.map(meaning).astype(pd.CategoricalDtype(levels))
+    uses = Counter(meaning[code] for code in used)
+    levels = {
+        c: meaning[c] + f" ({str(c).removesuffix('.0')})" * (uses[meaning[c]] > 1) for c in used
+    }
+    return codes.map(levels).astype(pd.CategoricalDtype(list(levels.values())))
 
 
 def extra(module: str, extra: str) -> ModuleType:

@@ -397,8 +397,7 @@ def test_headers():
     ],
 )
 def test_a_surprise_far_down_a_large_file(surprise, words, monkeypatch):
-    monkeypatch.setattr("modeldsl.io.delimited._HEAD_BYTES", 4096)
-    monkeypatch.setattr("modeldsl.io.arrow_csv._PIECE_BYTES", 4096)
+    monkeypatch.setattr("modeldsl.io.delimited._PIECE_BYTES", 4096)
     monkeypatch.setattr("modeldsl.io.arrow_csv._BLOCK_BYTES", 4096)
     rows = "".join(f"{i},{i / 8},g{i % 3}\n" for i in range(1, 3001))
     Path("d.csv").write_text(f"n,x,g\n{rows}{surprise}\n{rows}")
@@ -503,7 +502,7 @@ def test_addresses(monkeypatch):
                 self.wfile.write(body)
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("modeldsl.io.loading.TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr("modeldsl.io.downloads.TIMEOUT_SECONDS", 0.5)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         site = f"http://127.0.0.1:{server.server_port}"
