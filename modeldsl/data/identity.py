@@ -18,15 +18,20 @@ from modeldsl.core.columns import Column, Mask
 
 Keys = NDArray[np.uint64]
 
-_TIMES_CHANCE = 10  # matches that chance would give, times this, are no accident
-_FEWEST_MATCHES = 4
+_SPREADS = 5  # standard deviations by which the matches must pass what chance would give
+_FEWEST_MATCHES = 2  # beyond that, since small counts are skewed
+_DISCRETE = 0.4  # where a larger share of rows have copies, content proves nothing
 _GRID_SPARSITY = 10  # places on an even grid for each value, at most
 _MEASURED_DIGITS = 10
+_FIRST_LOOK = 3  # columns, which mostly show that no rows are equal
 
 
 def same_content(these: Mapping[str, Column], those: Mapping[str, Column]) -> Mask | None:
     """Which of these rows are among those, in the columns that both have. None if none are."""
     pairs = [(c, those[n]) for n, c in these.items() if n in those and c.kind == those[n].kind]
+    numbers = [pair for pair in pairs if pair[0].kind == "number"]
+    if not numbers or not _among(*_keys(numbers[:_FIRST_LOOK])).any():
+        return None
     # Two tables may well have the same dates, row numbers or planned doses, so those prove nothing.
     telling = [pair for pair in pairs if not _is_grid(pair[1])]
     if not any(one.kind == "number" for one, _ in telling):
@@ -34,11 +39,13 @@ def same_content(these: Mapping[str, Column], those: Mapping[str, Column]) -> Ma
     ours, theirs = _keys(telling)
     if not (found := _among(ours, theirs)).any():
         return None
-    within = _equal_pairs(ours) + _equal_pairs(theirs)
-    if within or not any(_is_measured(other) for _, other in telling):
-        all_pairs = (len(ours) * (len(ours) - 1) + len(theirs) * (len(theirs) - 1)) / 2
-        by_chance = len(ours) * len(theirs) * (within + 1) / max(all_pairs, 1)
-        if found.sum() < max(_FEWEST_MATCHES, _TIMES_CHANCE * by_chance):
+    copied = _copied(ours), _copied(theirs)
+    if any(copied) or not any(_is_measured(other) for _, other in telling):
+        # A new row matches by chance about as often as a row of the table has a copy in it.
+        chance = max(copied[0] / len(ours), (copied[1] + 1) / (len(theirs) + 1))
+        expected = chance * len(ours)
+        spread = np.sqrt(expected * (1 + len(ours) / len(theirs)))
+        if chance > _DISCRETE or found.sum() < expected + _SPREADS * spread + _FEWEST_MATCHES:
             return None
     if len(telling) < len(pairs):
         found = _among(*_keys(pairs))
@@ -88,6 +95,7 @@ def _among(ours: Keys, theirs: Keys) -> Mask:
     return Index(ours).isin(theirs)
 
 
-def _equal_pairs(keys: Keys) -> int:
+def _copied(keys: Keys) -> int:
+    """How many rows have a copy."""
     counts = np.unique(keys, return_counts=True)[1]
-    return int((counts * (counts - 1)).sum() // 2)
+    return int(counts[counts > 1].sum())

@@ -13,12 +13,16 @@ import numpy as np
 
 from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
+from modeldsl.core.numerals import as_float
+from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset, differ
 from modeldsl.data.names import find_column
 from modeldsl.data.steps import Let, Rename
 
 _MARGIN = 0.1  # of the training range, by which new values may pass its ends and still fit
 _MOST = 0.9  # of the values
+_LUCK = 0.7
+_ENOUGH_VALUES = 10
 
 
 def pattern_of(column: Column) -> Column:
@@ -36,23 +40,34 @@ class Recoding:
     source: str  # the column's name as loaded
     raw: Column  # patterns
     recoded: Column
+    overlap: float  # the share of the raw training values that fit the recoded range
 
-    def refuse_if_done(self, new: Dataset) -> None:
+    def check(self, new: Dataset, notes: Notes) -> None:
+        """Refuse data that has had the step, and warn of data that may have."""
         columns = new.columns if new.steps else new.loaded
         name = find_column(self.step.target, columns)
         is_renamed = self.source != self.step.target
         if name is None or (is_renamed and find_column(self.source, columns)):
             return
-        column = columns[name].take(~columns[name].missing)
-        if not len(column) or _share_within(column, self.recoded, _MARGIN) < _MOST:
+        column = _present(columns[name])
+        if _share_within(column, self.recoded, _MARGIN) < _MOST:
             return
+        if self._leaves_alone(column):
+            return
+        seems = f"In {new.name}, `{name}` seems to have had `{self.step}` already"
         gain = _share_within(column, self.recoded) - _share_within(column, self.raw)
-        if gain > 1 - _MOST and not self._leaves_alone(column):
+        # Among few values, some fall outside the raw range by chance.
+        if gain > 1 - _MOST + _LUCK / np.sqrt(len(column)):
             raise ScriptError(
-                f"In {new.name}, `{name}` seems to have had `{self.step}` already: its values fit "
-                f"those after that step{_range(self.recoded)}, not those before{_range(self.raw)}.",
+                f"{seems}: its values fit those after that step{_range(self.recoded)}, not those "
+                f"before{_range(self.raw)}.",
                 "The model applies the step itself, so give it the raw values. If these are raw, "
                 "`load` the data and run that step on it.",
+            )
+        if self.overlap < 1 - _MOST and len(column) >= _ENOUGH_VALUES:
+            notes.warn(
+                f"{seems}: its values fit those after that step{_range(self.recoded)}, as few raw "
+                "ones did. The model applies the step itself, so it needs the raw values."
             )
 
     def _leaves_alone(self, column: Column) -> bool:
@@ -79,11 +94,21 @@ def recodings(training: Dataset, loaded: set[str]) -> Iterator[Recoding]:
     raw = {source: pattern_of(training.loaded[source]) for source in set(found.values())}
     for step, made in training.remade(training.steps if found else ()):
         if isinstance(step, Let) and step in found:
-            yield Recoding(step, found[step], raw[found[step]], pattern_of(made))
+            source, recoded = found[step], pattern_of(made)
+            overlap = _share_within(_present(training.loaded[source]), recoded, _MARGIN)
+            yield Recoding(step, source, raw[source], recoded, overlap)
+
+
+def _present(column: Column) -> Column:
+    return column if column.is_full else column.take(~column.missing)
 
 
 def _share_within(column: Column, pattern: Column, margin: float = 0) -> float:
+    if not len(column):
+        return 0
     if pattern.levels is not None:
+        if column.levels is None and np.isnan([*map(as_float, pattern.levels)]).all():
+            return 0
         column = column.as_category()
         known = set(pattern.levels)
         is_known = [

@@ -86,7 +86,7 @@ class Preparation:
         is_known = typed or any(_digest(origin) == self.origin for origin, _ in new.provenance())
         for recoding in () if is_known else self.recodings:
             if recoding.step.target not in recoded:
-                recoding.refuse_if_done(new)
+                recoding.check(new, notes)
         run = _Replay(self, new, typed)
         versions = run.versions(self.patterns)
         columns = {

@@ -51,6 +51,13 @@ def test_raw_values_in_the_recoded_range_can_be_vouched_for():
     assert vouched.tables["predictions"].prediction.equals(typed.tables["predictions"].prediction)
 
 
+def test_recoded_values_inside_the_raw_range_get_a_warning():
+    frame = pd.DataFrame({"x": np.arange(40) * 100.0, "y": np.arange(40) % 7})
+    script = "let x = x / 1000; fit y ~ x; predict on e"
+    assert "seems to have had" in said(last(script, e=frame / 1000, d=frame))
+    assert "seems to have had" not in said(last(script, e=frame + 1, d=frame))
+
+
 def test_one_step_in_other_words_is_applied_once():
     start = "load example tips; let bill = bill / 100; fit tip ~ bill\n"
     modeldsl.run("load example tips; filter party > 2; let tip = tip + 1; save data to other.csv")
