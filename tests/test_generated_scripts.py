@@ -164,7 +164,6 @@ def test_generated_scripts(seed):
         print(text)
         with warnings.catch_warnings(record=True) as raw:
             warnings.simplefilter("always")
-            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # depends on the fonts
             check_script(text)
             suggestions(text[: chance.randint(0, len(text))], session.workspace)
             before = dict(session.workspace.named), session.workspace.current_data

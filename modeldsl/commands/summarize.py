@@ -10,7 +10,6 @@ import pandas as pd
 from modeldsl.binding import data_requests as requests
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
-from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Block, Result, Table
 from modeldsl.data.dataset import Dataset
@@ -22,7 +21,8 @@ from modeldsl.expressions.functions import FUNCTIONS
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 
-_MOST_ACROSS = 12  # levels of the second column that are laid side by side
+_MOST_WITH_SHARES = 5
+_MOST_ACROSS = 24  # levels of the second column that are laid side by side
 
 
 @command(
@@ -115,14 +115,15 @@ def table(request: requests.Tabulate, workspace: Workspace) -> Result:
         shown = {names[0]: labels[0]}
         if len(names) == 1:
             shown[unused_name("count", shown)] = counts.tolist()
-            shown[unused_name("share", shown)] = list(map(phrasing.percent, figures["share"]))
+            shown[unused_name("share", shown)] = [f"{share:6.1%}" for share in figures["share"]]
             yield Table(pd.DataFrame(shown), keeps_names=True)
             return
+        has_room = len(labels[1]) <= _MOST_WITH_SHARES
         for label, across, shares in zip(labels[1], counts.T, figures["row_share"].T):
-            cells = [f"{n:,} ({phrasing.percent(share)})" for n, share in zip(across, shares)]
-            shown[unused_name(label, shown)] = cells
+            cells = [f"{n:,} ({share:.1%})" for n, share in zip(across, shares)]
+            shown[unused_name(label, shown)] = cells if has_room else across.tolist()
         shown[unused_name("All", shown)] = counts.sum(axis=1).tolist()
-        title = f"{names[0]} by {names[1]}, with shares across each row"
+        title = f"{names[0]} by {names[1]}" + ", with shares across each row" * has_room
         yield Table(pd.DataFrame(shown), title, keeps_names=True)
 
     return Result({"counts": frame}, view)

@@ -33,6 +33,8 @@ def column_suggestion(name: str, columns: Collection[str]) -> str:
         return f"Did you mean `{nearest}`?" + (
             " It needs the backticks." if written_name(nearest) != nearest else ""
         )
+    if not columns:
+        return "It has no columns yet: make one with `let`."
     return f"The columns are {phrasing.listing(map(written_name, columns), 20)}."
 
 

@@ -121,7 +121,7 @@ class Evaluator:
                 missing = missing | parts[1].missing
             case _:
                 truth = ~self._truth(first, node.operands[0])
-        doubt = None if _is_beyond_doubt(node, parts, truth) else _doubt_of(parts)
+        doubt = None if _settles_doubt(node, first, truth) else _doubt_of(parts)
         return replace(Column.of_truth(truth, missing), doubt=doubt)
 
     def _logic(self, node: ex.Operation, active: Mask) -> Column:
@@ -275,23 +275,23 @@ class Evaluator:
             )
 
 
-def _is_beyond_doubt(node: ex.Compound, parts: Sequence[Column], truth: Mask) -> bool:
-    """Whether a test for given values comes out the same however the column's doubt is settled."""
-    column = parts[0]
-    is_equality = isinstance(node, ex.Member) or getattr(node, "operators", "") in (
-        ("==",),
-        ("!=",),
-    )
+def _settles_doubt(node: ex.Compound, column: Column, truth: Mask) -> bool:
+    """Whether a test names the doubtful values, as `x in ("male", "Male")` does."""
+    operators = getattr(node, "operators", ())
+    is_equality = isinstance(node, ex.Member) or operators in (("==",), ("!=",))
     if not (column.doubt and is_equality and all(map(coercion.is_literal, node.operands[1:]))):
         return False
+    if column.levels is None:
+        return False
+    is_named = truth != (operators == ("!=",) or getattr(node, "negated", False))
+    named, others = (column.take(side).used_levels() for side in (is_named, ~is_named))
     if column.doubt.about != "case":
-        return column.doubt.about == "words"
+        return bool(named) and column.doubt.about == "words"
     from modeldsl.core.levels import first_lookalikes  # `--check` does without Arrow
 
-    sides = [column.take(side & ~column.missing).used_levels() for side in (truth, ~truth)]
-    if len(sides[0]) * len(sides[1]) > _MOST_PAIRS:
+    if len(named) < 2 or len(named) * len(others) > _MOST_PAIRS or not first_lookalikes(named):
         return False
-    return not any(map(first_lookalikes, itertools.product(*sides)))
+    return not any(map(first_lookalikes, itertools.product(named, others)))
 
 
 def _doubt_of(columns: Sequence[Column]) -> Doubt | None:
