@@ -74,7 +74,7 @@ def assert_minimum(problem, penalty, strength, coefficients, within=1e-7):
                 pull = axes[real] @ (errors @ x) / spreads[real] / real.sum() ** 0.5
                 slopes = axes[real] @ slopes * spreads[real]
                 pull -= strength * (1 - penalty.mix) * slopes
-                if (length := np.linalg.norm(slopes)) > 1e-13:
+                if (length := np.linalg.norm(slopes)) > 1e-6 * within:
                     assert np.abs(pull - strength * penalty.mix * slopes / length).max() < within
                 else:
                     assert np.linalg.norm(pull) < strength * penalty.mix + within
@@ -203,6 +203,14 @@ def test_following_the_kinks_gives_the_solvers_fits(seed, shape):
     for place in (0, 20, 60, 99):
         (fit,) = path.fits(grid[place : place + 1], precision=1e-12)
         assert slopes[place] @ columns == pytest.approx(fit.slopes[0, 1:] @ columns, abs=1e-8)
+
+
+@pytest.mark.parametrize("mix", [1, 0.5, 0])
+def test_a_kept_term_that_fits_perfectly_leaves_the_others_nothing(mix):
+    data = pd.DataFrame(np.random.default_rng(0).lognormal(size=(12, 4))).add_prefix("x")
+    problem = problem_of("lasso y ~ . lambda 1 folds 2", data.assign(y=1e9 * data.x0))
+    found = Penalty(mix, "min", Folding(3), keep=(0,)).choose(problem)
+    assert found.estimates[1:] == pytest.approx([1e9, 0, 0, 0], abs=1e-4)
 
 
 def test_two_folds_at_a_time_give_the_same_curve(monkeypatch):

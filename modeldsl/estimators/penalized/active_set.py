@@ -13,13 +13,13 @@ import numpy as np
 
 from modeldsl.core.columns import Floats, Positions
 from modeldsl.core.errors import ScriptError
-from modeldsl.estimators.penalized.curvature import Curvature, KernelCurvature
+from modeldsl.estimators.penalized.curvature import LEAST_KERNEL_RIDGE, Curvature, KernelCurvature
 from modeldsl.estimators.penalized.loss import Loss
 from modeldsl.estimators.penalized.products import products_of
 
 _MOST_STEPS = 2000
-_EXACT = 1e-13  # of the first residuals' size: a pull this small is rounding
-_NEARLY_EXACT = 1e-7  # and one this small may be, if a fresh step does not lessen it
+_NEAR_ROUNDING = 1e6  # a pull within this many roundings is one, if a fresh step does not lessen it
+_HALVINGS = 12  # of Newton's step, before it is given up
 _SLOW = 0.2  # the share of the pull that a step may leave, before the curvature is renewed
 _CHEAP = 1e5  # multiplications, for which renewing it costs less than another step
 _SAFE_GAIN = 1e-3  # of the first deviance: a step that promises less does not overshoot
@@ -31,6 +31,7 @@ class Objective:
     mix: float
     pull_size: float  # the most that any column could pull at the start of the path
     deviance: float  # there
+    rounding: float  # a pull no larger than this is only rounding
 
 
 class Singles:
@@ -88,7 +89,7 @@ class ActiveSet:
 
     def minimum(self, strength: float, slopes: Floats, tolerance: float) -> Floats:
         """From `slopes`, until no column pulls by more than `tolerance`, and one step more."""
-        norm, rows, size = self.norm, self.columns.shape[1], self.objective.pull_size
+        norm, rows, rounding = self.norm, self.columns.shape[1], self.objective.rounding
         holds, ridges = strength * self.unit_holds, strength * self.unit_ridges
         slopes, before, was_fresh = slopes.copy(), np.inf, False
         for _ in range(_MOST_STEPS):
@@ -98,26 +99,26 @@ class ActiveSet:
             is_in = norm.lengths(slopes) > 0
             excess = np.where(is_in, norm.lengths(tilt), norm.lengths(pull) - holds)
             worst = excess.max(initial=0)
-            if worst <= _EXACT * size:
+            if worst <= rounding:
                 return slopes
             if self.curvature is None:
                 self.active = np.flatnonzero(is_in | (self.unit_holds == 0))
             excess[self.active] = 0
-            joining = self._strongest(excess, _EXACT * size)
+            joining = self._strongest(excess, rounding)
             is_slow = worst > _SLOW * before and excess.max() < worst
-            if is_slow and was_fresh and before <= worst < _NEARLY_EXACT * size:
+            if is_slow and was_fresh and before <= worst < _NEAR_ROUNDING * rounding:
                 return slopes
             active = self.active = np.concatenate([self.active, joining])
             is_cheap = not self.is_constant and len(active) ** 2 * rows < _CHEAP
             was_fresh = is_slow or is_cheap or isinstance(norm, Groups)
-            if was_fresh or self.curvature is None or self._has_outgrown():
+            has_outgrown = isinstance(self.curvature, Curvature) and self._suits_kernel(ridges)
+            if was_fresh or self.curvature is None or has_outgrown:
                 self._renew(slopes, directions, holds, ridges)
             elif len(joining):
                 self.curvature.join(active, ridges[joining])
             step = self._step(slopes, tilt, directions * (holds > 0))
-            is_far = worst > before or step @ tilt > _SAFE_GAIN * self.objective.deviance
-            if isinstance(norm, Groups) or (is_far and not self.is_constant):
-                step = self._shortened(slopes, step, holds, ridges)
+            if isinstance(norm, Groups) or self._may_overshoot(step, tilt, worst > before):
+                step = self._shortened(slopes, step, pull, holds, ridges)
             slopes += step
             if worst <= tolerance:
                 return slopes
@@ -134,11 +135,9 @@ class ActiveSet:
             return joining
         return (excess >= np.partition(excess[joining], -most)[-most]).nonzero()[0]
 
-    def _is_crowded(self) -> bool:
-        return self.objective.mix < 1 and len(self.active) > 2 * self.columns.shape[1]
-
-    def _has_outgrown(self) -> bool:
-        return isinstance(self.curvature, Curvature) and self._is_crowded()
+    def _suits_kernel(self, ridges: Floats) -> bool:
+        is_crowded = len(self.active) > 2 * self.columns.shape[1]
+        return is_crowded and ridges.max() > LEAST_KERNEL_RIDGE * self.products.variance
 
     def _renew(self, slopes: Floats, directions: Floats, holds: Floats, ridges: Floats) -> None:
         active, products = self.active, self.products
@@ -146,11 +145,12 @@ class ActiveSet:
         if isinstance(self.norm, Groups):
             lengths = self.norm.lengths(slopes)[active]
             # A group at zero can only set off straight ahead.
-            stiffest = 1e6 * np.max(products.root_variances) ** 2
+            usual = products.variance + ridges.max()
+            stiffest = usual * np.where(lengths, 1e12, 1e6)
             stiffness = holds[active] / np.maximum(lengths, holds[active] / stiffest + 1e-300)
             bend = self.norm.bend(active, directions[active], stiffness)
             self.curvature = Curvature(products, active, bend + np.diag(ridges[active]))
-        elif self._is_crowded() and ridges.any():
+        elif self._suits_kernel(ridges):
             self.curvature = KernelCurvature(products, active, ridges[active])
         else:
             self.curvature = Curvature(products, active, ridges[active])
@@ -180,16 +180,33 @@ class ActiveSet:
         step[active] += goal
         return step
 
-    def _shortened(self, slopes: Floats, step: Floats, holds: Floats, ridges: Floats) -> Floats:
-        """The step, halved until it does not raise the objective."""
+    def _may_overshoot(self, step: Floats, tilt: Floats, last_did: bool) -> bool:
+        if self.is_constant:
+            return False
+        is_long = not self.loss.is_quadratic and not step @ step < 1
+        return last_did or is_long or float(step @ tilt) > _SAFE_GAIN * self.objective.deviance
+
+    def _shortened(
+        self, slopes: Floats, step: Floats, pull: Floats, holds: Floats, ridges: Floats
+    ) -> Floats:
+        """The step, halved until it does not raise the objective; failing that, a proximal one."""
 
         def objective(at: Floats) -> float:
             penalty = holds @ (at * self.norm.directions(at, at)) + ridges @ at**2 / 2
             return self.loss.deviance(at @ self.columns) / 2 + penalty
 
-        ceiling = objective(slopes) + 1e-13 * self.objective.deviance
-        for _ in range(60):
-            if objective(slopes + step) <= ceiling:
-                break
-            step, self.curvature = step / 2, None
-        return step
+        ceiling = objective(slopes)
+        slack = 1e-13 * self.objective.deviance + self.objective.rounding * np.abs(slopes).sum()
+        if objective(slopes + step) <= ceiling + slack:
+            return step
+        self.curvature = None
+        for _ in range(_HALVINGS):
+            if objective(slopes + (step := step / 2)) < ceiling - slack:
+                return step
+        # Slower, but along the gradient there is always a way down.
+        for rate in np.geomspace(1, 1e-12, 40) / max(self.products.variance + ridges.max(), 1e-3):
+            goal = slopes + rate * pull
+            goal *= np.maximum(1 - rate * holds / np.maximum(self.norm.lengths(goal), 1e-300), 0)
+            if objective(goal) <= ceiling + slack:
+                return goal - slopes
+        return np.zeros_like(step)

@@ -13,6 +13,7 @@ from scipy.linalg import blas, lapack
 from modeldsl.core.columns import Floats, Positions
 from modeldsl.estimators.penalized.products import Products
 
+LEAST_KERNEL_RIDGE = 1e-5  # of the loss's curvature; Woodbury's identity loses as many digits
 _JITTER = 1e-12  # of the diagonal, since duplicate columns can both be active
 _SPARE = 24  # rows of room to grow
 
@@ -68,7 +69,7 @@ class KernelCurvature:
     def __init__(self, products: Products, active: Positions, ridges: Floats) -> None:
         self.size, self._products, rows = len(active), products, products.weighted(active)
         # The identity needs some ridge on the free columns too.
-        self._rows, self._ridges = rows, np.maximum(ridges, 1e-4 * min(ridges.max(), 1))
+        self._rows, self._ridges = rows, np.maximum(ridges, LEAST_KERNEL_RIDGE * products.variance)
         scaled = rows / np.sqrt(self._ridges)[:, None]
         self._kernel = scaled.T @ scaled
         self._invert()

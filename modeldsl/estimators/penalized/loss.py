@@ -7,7 +7,6 @@ two columns is a weighted mean. `fitted` is a combination of those columns, or a
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,12 +28,13 @@ class Loss(ABC):
     rows: Floats  # of the design's columns and the response, not yet scaled
     scale: Floats  # for each row
     constant: Floats  # a column of ones, scaled
+    response: Floats  # scaled
 
     def columns(self, out: Floats | None = None) -> Floats:
         """The design's columns, scaled: (columns, rows)."""
         return np.multiply(self.rows[:, :-1].T, self.scale, out=out)
 
-    @cached_property
+    @property
     @abstractmethod
     def target(self) -> Floats:
         """Its least-squares fit is the loss's minimum or, if that is not quadratic, a start."""
@@ -77,16 +77,17 @@ class Squares(Loss):
                 self.rows = reduced[:, 1:]
             self.scale = np.full(len(reduced), problem.total_weight**-0.5)
             self.constant = reduced[:, 0] * self.scale
+        self.response = self.rows[:, -1] * self.scale
 
-    @cached_property
+    @property
     def target(self) -> Floats:
-        return self.rows[:, -1] * self.scale
+        return self.response
 
     def residuals(self, fitted: Floats) -> Floats:
-        return self.target - fitted
+        return self.response - fitted
 
     def deviance(self, fitted: Floats) -> Any:
-        return row_squares(self.target - fitted)
+        return row_squares(self.response - fitted)
 
     def least_gain(self, explained: Floats) -> Floats:
         return _LEAST_GAIN * explained
@@ -105,6 +106,7 @@ class Deviance(Loss):
         self.rows, self.y, self.family = problem.matrix, problem.y, problem.family
         self.scale = self.constant = _root_shares(problem)
         self.offset, self.shares = problem.offset, self.scale**2
+        self.response = self.y * self.scale
 
     def _predictor(self, fitted: Floats) -> Floats:
         eta = fitted / self.scale
@@ -125,7 +127,7 @@ class Deviance(Loss):
             eta = eta.clip(*self.family.link(_PROBABILITIES))
         return self.family.deviance(self.y, eta, self.shares)
 
-    @cached_property
+    @property
     def target(self) -> Floats:
         level = self.family.link(self.shares @ self.y * (1 - 1e-9) + 1e-12)  # kept off 0 and 1
         return self.constant * (level if self.offset is None else level - self.shares @ self.offset)

@@ -22,7 +22,9 @@ GRID_SIZE = 100
 _LEAST_MIX = 1e-3  # no λ keeps ridge's columns out, so glmnet starts where this mix would
 _STRETCH = 16  # values of λ between checks of the whole table
 _CANDIDATES = 100  # columns in a working set, besides some for each active one
-_KINK_PRECISION = 1e-10
+# The pull that may be left on a column, as a share of the residuals' first size.
+_LARGE_PRECISION, _SMALL_PRECISION, _KINK_PRECISION, _FINAL_PRECISION = 2e-4, 1e-7, 1e-10, 1e-12
+_ROUNDING = 1e-14
 _SMALL = 100_000  # values in a table, below which more digits cost next to nothing
 
 
@@ -60,7 +62,8 @@ class PenaltyPath:
         self.is_closed_form = mix == 0 and self.loss.is_quadratic
         turns = self.is_closed_form or (mix == 0 and is_wide)
         self.basis: Basis = Principal(standardized) if turns else standardized
-        self._precision = 1e-7 if len(problem) * problem.scope.width < _SMALL else 2e-4
+        is_small = len(problem) * problem.scope.width < _SMALL
+        self._precision = _SMALL_PRECISION if is_small else _LARGE_PRECISION
 
     def grid(self, first: int = 0, stop: int = GRID_SIZE) -> Floats:
         return self.top * self.ratio ** np.arange(first, stop)
@@ -86,7 +89,7 @@ class PenaltyPath:
             approach = self.grid(0, 3 * GRID_SIZE)[::4]
             if len(approach := approach[approach > strength]):
                 *_, start = self.fits(approach)
-        (fit,) = self.fits(np.array([strength]), start, precision=1e-12)
+        (fit,) = self.fits(np.array([strength]), start, _FINAL_PRECISION)
         return self.basis.coefficients(fit.places, fit.slopes)[0]
 
     def errors(self, test: Loss, fits: Sequence[Stretch]) -> Floats:
@@ -127,9 +130,9 @@ class PenaltyPath:
         claims, done, places = self._first_claims, 0, everything[:0]
         if start and self.mix:
             claims = _claims(basis, self.loss.residuals(past[1:] @ basis.columns))[0]
-        wanted = _CANDIDATES
+        wanted, solver = _CANDIDATES, None
         while done < len(strengths):
-            if len(places) < len(everything):
+            if solver is None or len(places) < len(everything):
                 places = self._working_set(past[1], claims, wanted)
                 columns = basis.columns[places] if len(places) < len(everything) else basis.columns
                 norm = norm_of(None if basis.groups is None else basis.groups[places])
@@ -167,15 +170,17 @@ def _unpenalized(loss: Loss, basis: Standardized, mix: float) -> tuple[Stretch, 
     """The fit of the free columns alone, and the objective with the sizes that it gives."""
     free = basis.columns[: basis.free]
     slopes = free @ loss.target
+    sizes = np.linalg.norm([loss.residuals(slopes @ free), loss.response], axis=1)
+    rounding = _ROUNDING * float(10 * sizes[0] + sizes[1])
 
-    def objective() -> Objective:
-        fitted = slopes @ free
+    def objective(fitted: Floats) -> Objective:
         size = float(np.linalg.norm(loss.residuals(fitted)))
-        return Objective(loss, mix, size, float(loss.deviance(fitted)))
+        return Objective(loss, mix, size, float(loss.deviance(fitted)), rounding)
 
     if not loss.is_quadratic:
-        slopes = ActiveSet(objective(), free, np.zeros(len(free)), Singles()).minimum(0, slopes, 0)
-    return Stretch(np.arange(len(free)), slopes[None]), objective()
+        solver = ActiveSet(objective(slopes @ free), free, np.zeros(len(free)), Singles())
+        slopes = solver.minimum(0, slopes, 0)
+    return Stretch(np.arange(len(free)), slopes[None]), objective(slopes @ free)
 
 
 def _claims(basis: Basis, residuals: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 from scipy.linalg import blas
 
 from modeldsl.core.columns import Floats, Positions
@@ -23,6 +24,11 @@ class Products:
     def reweigh(self) -> None:
         """From now on, weigh rows by their variances at the fit whose pull was last taken."""
         self.root_variances = self.loss.root_variances(self._fitted)
+
+    @property
+    def variance(self) -> float:
+        """The largest row's, which no column's curvature exceeds."""
+        return float(np.max(self.root_variances)) ** 2
 
     def weighted(self, places: Positions) -> Floats:
         columns = self.columns[places]
@@ -62,5 +68,5 @@ class Gram(Products):
 
 
 def products_of(loss: Loss, columns: Floats) -> Products:
-    is_tall = len(columns) <= columns.shape[1] + 1
+    is_tall = 0 < len(columns) <= columns.shape[1] + 1
     return (Gram if loss.is_quadratic and is_tall else Products)(loss, columns)
