@@ -80,6 +80,19 @@ class Incumbents:
         deviance = np.maximum(deviance, max(self.scorer.in_sample.perfect, 0))
         return self.costs(self.scorer.floor(deviance, rank))
 
+    def least_costs(
+        self, deviance: Floats, rank: Positions, inside: Mask, undecided: Mask
+    ) -> Floats:
+        """The same for m nodes, or infinity where no model is of interest.
+
+        `rank` is that of each smallest model, and every undecided term must add to it.
+        """
+        size = inside.sum(axis=1, keepdims=True)
+        extra = np.arange(len(self.scope) + 1 if self.each_size else 1)
+        extra = np.minimum(extra, undecided.sum(axis=1, keepdims=True))
+        costs = self.lowest_costs(deviance[:, None], rank[:, None] + extra)
+        return np.where(costs <= self.limits[size + extra], costs, np.inf).min(axis=1)
+
     def price(self, deviance: Floats, rank: Positions) -> Floats:
         """About how much deviance the criterion asks of one more column."""
         here = self.lowest_costs(deviance, rank)
