@@ -20,7 +20,8 @@ def decoded(raw: bytes, source: str, encoding: str | None = None) -> tuple[str, 
     tried = [encoding] if encoding else ["utf-8", "windows-1252"]
     found = UnicodeDammit(raw, user_encodings=tried)
     text, name = found.unicode_markup or "", found.original_encoding or ""
-    if found.contains_replacement_characters or (encoding and len(found.tried_encodings) > 1):
+    is_other = encoding and len(found.tried_encodings) > 1
+    if text and (found.contains_replacement_characters or is_other):
         raise ScriptError(
             f"{source} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}.", _HINT
         )

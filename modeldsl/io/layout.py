@@ -165,7 +165,7 @@ def _describes(row: Row, header: Row, usual: str) -> bool:
     words = set(shapes.sorted_cells(row, usual)[1])
     is_echo = any(folded(a) == folded(b) and b in words for a, b in zip(header, row))
     are_units = 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) >= len(words) > 1
-    are_units |= all(map(_UNIT.fullmatch, filled(row)))
+    are_units |= all(_UNIT.fullmatch(cell) for cell in filled(row) if cell != "-")
     return bool(words) and (is_echo or are_units or any(map(_DESCRIPTION.search, words)))
 
 

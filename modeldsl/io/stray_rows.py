@@ -22,7 +22,7 @@ from modeldsl.io.grid import NUMBER_GAPS, Grid, line_numbers
 from modeldsl.io.shapes import FIGURES, JUDGED_COLUMNS, filled
 from modeldsl.io.totals import Totals
 
-_MARKED = re.compile(r"(?i)[*©†]|#.*[a-z] |[-_=]{3}|(source|note)s?\b|(quelle|fuente|fonte)s?:")
+_MARKED = re.compile(r"(?i)[*©†]|#.*[a-z] |[-_=`]{3}|(source|note)s?\b|(quelle|fuente|fonte)s?:")
 _REMARK = re.compile(
     r"\(.*\)$|(?i:confidential)|.*:( |$)|\S+ (.+ )?[a-z]+ .*[a-z)][.!]$|(\S+ +){7}"
 )

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import logging
 import math
+import re
 import textwrap
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,7 @@ import numpy as np
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Floats, Mask
 from modeldsl.core.figures import Axis, Box, Figure, Guide, Line, Mark, Panel, Points, Ranges, Tiles
+from modeldsl.core.quiet import quietly
 from modeldsl.render.palette import palette
 from modeldsl.render.thinning import loners, one_per_cell
 
@@ -39,15 +43,18 @@ _MOST_POINTS = 200_000  # in a panel; past this, more add only time
 
 
 def image(figure: Figure, kind: str) -> bytes:
-    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it chatters about its font cache
-    import matplotlib
+    fonts, _ = _fonts_for(figure)
+    import matplotlib.style
     from matplotlib.figure import Figure as Canvas
     from matplotlib.patches import Patch
 
     rows = math.ceil(len(figure.panels) / figure.columns)
     colors = palette(figure)
     crowd = max(sum(len(m.x) for m in p.marks if isinstance(m, Points)) for p in figure.panels)
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    style = matplotlib.style.context(
+        ["default", {**_STYLE, "font.family": fonts}]
+    )  # not the host's
+    with style, matplotlib.rc_context({"timezone": "UTC"}), quietly():
         width, height = _size(figure, rows)
         canvas = Canvas((width, height), layout="constrained")
         shared = figure.shares_axes
@@ -61,7 +68,7 @@ def image(figure: Figure, kind: str) -> bytes:
             else:
                 axes.remove()
         title = textwrap.wrap(
-            phrasing.printable(figure.title), int(10 * width), max_lines=2, placeholder=" …"
+            _short(figure.title, 1000), int(10 * width), max_lines=2, placeholder=" …"
         )
         canvas.suptitle("\n".join(title), fontsize=12, fontweight="bold", x=0.01, ha="left")
         if named := [(place, name) for place, name in enumerate(figure.legend) if name]:
@@ -74,6 +81,37 @@ def image(figure: Figure, kind: str) -> bytes:
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
         canvas.savefig(buffer, format=kind, dpi=130, metadata=undated)
     return buffer.getvalue()
+
+
+def undrawable(figure: Figure) -> str:
+    """The characters in its labels that no installed font has, and that are drawn as boxes."""
+    return _fonts_for(figure)[1]
+
+
+def _fonts_for(figure: Figure) -> tuple[list[str], str]:
+    axes = [axis for panel in figure.panels for axis in (panel.x, panel.y)]
+    labels = [figure.title, figure.legend_title, *figure.legend, *(p.title for p in figure.panels)]
+    labels += [text for axis in axes for text in (axis.label, *axis.names)]
+    return _fonts_with(frozenset(phrasing.printable("".join(filter(None, labels)))))
+
+
+@lru_cache(maxsize=16)
+def _fonts_with(characters: frozenset[str]) -> tuple[list[str], str]:
+    """The usual font and such others as these characters need; and those that none has."""
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it chatters about its font cache
+    from matplotlib import font_manager, ft2font
+
+    fonts, lacking = ["DejaVu Sans"], {char for char in characters if not char.isascii()}
+    installed = [
+        font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name
+    ]
+    for font in sorted(installed, key=lambda f: (f.name != fonts[0], "Sans" not in f.name, f.name)):
+        if lacking and font.style == "normal" and font.weight in range(300, 501):
+            with contextlib.suppress(OSError, RuntimeError):  # since removed, or damaged
+                glyphs = ft2font.FT2Font(font.fname)
+                if found := {char for char in lacking if glyphs.get_char_index(ord(char))}:
+                    fonts, lacking = list(dict.fromkeys([*fonts, font.name])), lacking - found
+    return [*fonts, "sans-serif"], "".join(sorted(lacking))
 
 
 def _size(figure: Figure, rows: int) -> tuple[float, float]:
@@ -91,7 +129,7 @@ def _size(figure: Figure, rows: int) -> tuple[float, float]:
 
 
 def _short(text: str, most: int = 48) -> str:
-    text = phrasing.printable(text)
+    text = re.sub(r"`([^`]+)`", r"\1", phrasing.printable(text))  # a name needs no quoting here
     return text if len(text) <= most else text[: most - 1] + "…"
 
 

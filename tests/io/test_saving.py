@@ -3,6 +3,7 @@ import errno
 import json
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -10,6 +11,8 @@ import pytest
 from conftest import failure, last
 
 import modeldsl
+from modeldsl.core.figures import Figure
+from modeldsl.render.images import undrawable
 
 AWKWARD = pd.DataFrame(
     {
@@ -104,3 +107,40 @@ def test_a_saved_script_runs_from_its_own_folder():
     results = modeldsl.run(Path("scripts/a.mdsl").read_text(), folder="scripts")
     assert [result.statement for result in results] == ["load", "fit", "evaluate"]
     assert results[-1].tables["metrics"].equals(wanted.tables["metrics"])
+
+
+def test_any_text_survives_a_workbook():
+    texts = ["a_x0041_b", "x\uffffy", "c\x01d", "_x005F_", "one\r\ntwo", '<&>"', "😀"]
+    session = modeldsl.Session({"d": pd.DataFrame({"_x0042_": texts, "y": [np.inf, *range(6)]})})
+    session.run("save data to out.xlsx; load out.xlsx")
+    assert session.data().to_dict("list") == {"_x0042_": texts, "y": [np.inf, *range(6)]}
+
+
+def test_a_long_workbook_is_what_openpyxl_reads(monkeypatch):
+    monkeypatch.setattr("modeldsl.render.workbooks._BATCH_CELLS", 1)
+    days = pd.date_range("2024-03-01 02:03:04", periods=450).as_unit("s")
+    frame = pd.DataFrame({"x": np.arange(450) / 7, "when": days})
+    last("save data to out.xlsx", d=frame)
+    rows = list(openpyxl.load_workbook("out.xlsx").active.values)
+    assert rows == [("x", "when"), *frame.itertuples(index=False, name=None)]
+
+
+def test_tex_needs_no_package():
+    last("save data to out.tex", d=pd.DataFrame({"λ": ["≥65", "é", "東京"]}))
+    written = Path("out.tex").read_text(encoding="utf-8")
+    for part in (r"\lambda}", r"\geq}65", "é", r"\ifdefined\Umathcode{東京}\else{[U+6771 U+4EAC]}"):
+        assert part in written
+
+
+def test_a_picture_ignores_the_host_s_style():
+    script = "plot truth to {}.png"
+    last(script.format("plain"), d=AWKWARD)
+    with matplotlib.rc_context({"axes.facecolor": "black", "savefig.bbox": "tight"}):
+        last(script.format("styled"), d=AWKWARD)
+        assert matplotlib.rcParams["axes.facecolor"] == "black"
+    assert Path("styled.png").read_bytes() == Path("plain.png").read_bytes()
+
+
+def test_a_label_gets_a_font_that_has_it_or_is_reported():
+    # Of the fonts that come with matplotlib, only STIX has the script g. None has U+0378.
+    assert undrawable(Figure("é λ \u210a \u0378", [])) == "\u0378"

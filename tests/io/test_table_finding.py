@@ -1,0 +1,209 @@
+"""A file is one table: what is around it is left out, and what could be data is kept."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from conftest import failure, last, said
+from sample_files import BODY, loaded
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        "Mean,4.6,5.68\nSD,3.36,3.16",
+        "Average,4.6,5.68\nMin,1,2.5\nMax,9,9.7",
+        "Average,4.6,5.68\nConfidential",
+        "Total,23,28.4\nCount,5,5",
+        "Total,24,28.5",
+        "Total,9999,9999",
+        ",4.6,5.68",
+        "Moyenne,4.6,5.68",
+        "All regions,23,5.68",
+        "Total sales,23,1.7",
+        "Gesamtergebnis,23,1.7",
+        "All,23,1.7",
+        "United States,23,28.4",
+        "Insgesamt,23,28.4\n______\n© The office",
+    ],
+)
+def test_summaries_under_a_table_are_left_out(foot):
+    assert list(loaded(BODY + foot)[0].g) == list("abcde")
+    assert len(loaded(None, "every row")[0]) == 5 + len(foot.splitlines())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "dose,y\n0,0\n5,11\n10,19\n15,30",
+        "x,y\n1,2\n2,4\n3,6\n4,8\n10,20",
+        "dose,y,z\n0,2.1,1\n5,3.9,4\n10,6.2,2\n15,8.1,7\n30,9.9,",
+        "x,y\n0,\n10,\n20,\n30,",
+        "g,n,v\nA,1,2.5\nB,2,3.5\nC,4,1.5\nD,7,2.5",
+        "cereal,shelf,cal\nA,1,110\nKix,2,110\nTotal Corn Flakes,3,110\nTrix,2,120",
+        BODY + "Average,3,4",
+        BODY + "Total,8,4",
+        BODY + "Di Fox,,\nEd Poe,NA,NA",
+        "g,x,y\nz,absent,absent" + BODY[5:],
+        "g,x,y\nz,unknown,refused" + BODY[5:],
+        "g,x,y\nz,<0.5,<1%" + BODY[5:],
+        "Name of student,x,y\nz,absent,absent" + BODY[5:],
+        "Country,GDP per capita\nA,NaN\nB,1\nC,2",
+        "Country,GDP per capita\nA,..\nB,1\nC,2",
+        "name,,score\nAnn,F,NA\nBob,M,3\nCy,M,4\nDi,F,5",
+    ],
+)
+def test_real_rows_are_kept(content):
+    assert len(loaded(content)[0]) == len(content.splitlines()) - 1
+
+
+def test_totals_at_either_end_show_by_their_sums():
+    assert len(loaded("g,x,y\nWorld,23,28.4" + BODY[5:])[0]) == 5
+    assert len(loaded("x,y\n1,1\n2,4\n3,9\n4,16\n5,25\n\n15,55\n")[0]) == 5
+    frame, result = loaded(BODY + "f,23,1.7")
+    assert (len(frame), result.notes[0].level) == (6, "warning")
+
+
+def test_rows_around_the_header():
+    survey = 'Q0,Q1,Q2\nQ0,How old?,How happy?\n"{""Id"":0}","{""Id"":1}","{""Id"":2}"'
+    frame = loaded(survey + BODY[5:])[0]
+    assert (list(frame), frame.Q1.sum()) == (["Q0", "Q1", "Q2"], 23)
+    rows = "rooms,price\n1,100\n2,150\n4,210\n"
+    assert list(loaded("Table 1,Prices\n" + rows)[0]) == ["rooms", "price"]
+    loaded("Prices,Leeds\n" + rows)
+    assert "`skip`" in failure("load d.csv; fit Leeds ~ Prices")
+
+
+def test_a_level_called_total_is_no_totals_row():
+    content = "brand,price\nShell,1.5\nTotal,1.7\nEsso,1.4\nShell,1.6\nTotal,1.8\n"
+    assert len(loaded(content)[0]) == 5
+
+
+def test_headers():
+    Path("d.csv").write_text("y,x,x,\n1,2,3,4\n2,3,5,1\n4,1,1,1\n3,3,3,9\n")
+    assert "one of 2 headed `x`" in failure("load d.csv; fit y ~ x")
+    assert "has no header" in failure("load d.csv; drop x, x_2; fit y ~ .")
+    assert last("load d.csv; rename x_2 to z; fit y ~ z").tables["model"].n[0] == 4
+    frame, result = loaded("1.5,2\n2.5,3\n")
+    assert (list(frame), len(frame), result.notes[0].level) == (
+        ["column_1", "column_2"],
+        2,
+        "warning",
+    )
+    assert list(loaded("Output,,\nSource: UN,Tonnes,\nland,2019,2020\na,1,2\nb,3,4\n")[0]) == [
+        "land",
+        "2019",
+        "2020",
+    ]
+    assert list(loaded('"a" "b"\n"1" 5 6\n"2" 7 8\n')[1].tables["columns"].name) == ["a", "b"]
+    assert list(loaded("city\nNew York\nSan Jose\n")[0].city) == ["New York", "San Jose"]
+    assert list(loaded("x y\nz\na,b\n1,2\n", "skip 2")[0]) == ["a", "b"]
+
+
+SECOND = "q,1,2\nr,3,4\n"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "\ng,x,y\n" + SECOND,
+        ",,\nYearly figures,,\nk,u,v\n" + SECOND,
+        "Yearly figures\nk,u,v\n" + SECOND,
+        "\nk,2019,2020\n" + SECOND,
+        "\nYearly figures\n" + SECOND,
+        "\n2020\n" + SECOND,
+        "\nk,u\nq,1\nr,3\n",
+        "\nk,u,v,w\nq,1,2,7\nr,3,4,7\n",
+        "\n,u,v\n" + SECOND,
+    ],
+)
+def test_a_second_table_is_never_joined_and_its_skip_reads_it(other):
+    frame, result = loaded(BODY + other)
+    assert list(frame.y) == [2.5, 3.1, 4.9, 8.2, 9.7]
+    (warning,) = (note.text for note in result.notes if note.level == "warning")
+    second = loaded(None, re.search(r"`(skip .*?)`", warning)[1])[0]
+    assert second.iloc[:, :2].to_numpy().tolist() == [["q", 1], ["r", 3]]
+
+
+def test_the_first_table_is_read_though_the_second_is_larger():
+    larger = "".join(f"q{i},1,2,3,4,{i},6\n" for i in range(20))
+    assert list(loaded(f"{BODY}\nk,a,b,c,d,e,f\n{larger}")[0].g) == list("abcde")
+
+
+def test_a_block_that_leaves_a_full_column_empty_is_another_table():
+    assert len(loaded(BODY + ",,\n,4,4.5\n,2,3\n")[0]) == 5
+    assert len(loaded(None, "through 9")[0]) == 7
+
+
+@pytest.mark.parametrize(
+    "more", ["\nf,3,1\ng,5,2\n", "\nf,,1\ng,5,2\n", "\nf,NA,1\ng,NA,2\n", "#f,3,1\n#g,,\n"]
+)
+def test_blank_rows_and_odd_labels_do_not_end_a_table(more):
+    assert len(loaded(BODY + more)[0]) == 7
+
+
+@pytest.mark.parametrize(
+    "last_row", ["Max,9,9.7", "Min,1,2.5", "Zimbabwe,,", "Saint Vincent and the Grenadines,,"]
+)
+def test_a_last_row_that_could_be_data_is_kept(last_row):
+    assert len(loaded(BODY + last_row)[0]) == 6
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        ("Rate,0.2\nTax,0.1\nFee,3\n\n" + BODY, "lines 1 to 3"),
+        ("lat,lon,height,zone\n52.5,13.4,38,GMT\n\n" + BODY, "lines 1 and 2"),
+        (BODY.replace("c,4", "# checked, twice, by, Ann\nc,4"), "line 4"),
+        ("g,x,y\nGroup,Body mass,Wing\n,kg,mm" + BODY[5:], "lines 2 and 3"),
+        ("g,x,y\n,mass,length" + BODY[5:], "line 2"),
+        (BODY + "Figures are provisional.,,\n", "line 7"),
+        (BODY + "All figures are provisional, and may, in time, be revised.\n", "line 7"),
+        (BODY + "Source: the office, 2020\n* rounded\n", "lines 7 and 8"),
+        (BODY + "\nMedian,4,4.9\nQ1,2,3.1\n", "lines 8 and 9"),
+        ("Monthly rain data\n" + BODY.replace(",", "  "), "line 1"),
+        (BODY.replace(",", "  ").replace("a ", "---  ---  ---\na "), "line 2"),
+    ],
+)
+def test_lines_around_a_table_are_left_out_by_number(content, lines):
+    frame, result = loaded(content)
+    assert frame.to_dict("list") == loaded(BODY)[0].to_dict("list")
+    assert f"Left out {lines} " in said(result)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x,y,,u,v\n1,2,,5,6\n3,4,,7,8\n5,7,,,\n",
+        "x,y,,x,y\n1,2,,5,6\n3,4,,7,8\n5,7,,1,1\n",
+        "x,y,,u,v\n1,2,,5,6\n3,4,,7,8\n5,7,,1,1\n,,,2,2\n",
+        "Prices,,,rate,0.2\nx,y,,tax,0.1\n1,2,,,\n3,4,,,\n5,7,,,\n",
+        "x,y\n1,2\n3,4,,mean,3\n5,7,,sd,2\n",
+        "x y\n1 2\n3 4\n5 7 Provisional\n",
+    ],
+)
+def test_what_stands_beside_a_table_is_left_out_with_a_warning(content):
+    frame, result = loaded(content)
+    assert frame.to_dict("list") == {"x": [1, 3, 5], "y": [2, 4, 7]}
+    assert "warning" in [note.level for note in result.notes]
+
+
+@pytest.mark.parametrize("first", ["1,?,a,0.4", "?,?,a,?", "1,unknown,a,0.4", "1,,a,0.4"])
+def test_a_first_row_with_a_gap_is_no_header(first):
+    assert len(loaded(f"# By hand\n#\n{first}\n2,151,b,0.1\n3,158,b,0.2\n")[0]) == 3
+
+
+@pytest.mark.parametrize("header", ["g,400,402,404", "g,1/22/20,1/23/20,1/24/20", "#,a,b,c"])
+def test_a_header_need_not_be_words(header):
+    assert list(loaded(f"{header}\na,.1,.5,.2\nb,.3,.1,.4\n")[0]) == header.split(",")
+
+
+@pytest.mark.parametrize("name", ["d.csv", "d.xlsx"])
+def test_the_clauses_say_where_the_table_is(name):
+    frame = pd.DataFrame({"a": [1, 2, 3, 9], "b": [4, 5, 7, 9]})
+    (frame.to_csv if "csv" in name else frame.to_excel)(name, index=False)
+    read, result = loaded(None, "skip 1 header none through 4", name)
+    assert read.to_dict("list") == {"column_1": [1, 2, 3], "column_2": [4, 5, 7]}
+    assert not result.notes
+    assert len(loaded(None, "header none", name)[0]) == 5
