@@ -31,6 +31,10 @@ class Rows:
     ragged: dict[int, list[str]]  # the rows of another length, which the table cuts or pads
     is_closed: bool  # whether the text ended outside quotes
 
+    def lines(self, before: int) -> Positions:
+        """The line on which each row starts."""
+        return before + 1 + np.cumsum(self.spans) - self.spans
+
 
 @dataclass(frozen=True)
 class Parser:

@@ -20,16 +20,18 @@ import pyarrow as pa
 
 from modeldsl.core.columns import Column, Positions
 from modeldsl.core.errors import ScriptError
+from modeldsl.core.memory import require_memory
 from modeldsl.core.numerals import fraction
 from modeldsl.core.results import Notes
 from modeldsl.io import separators
 from modeldsl.io.arrow_csv import Misparsed, Parser, Rows, has_padded_number
 from modeldsl.io.decoding import decoded
-from modeldsl.io.grid import EXACT_WHOLES, Grid, Options, require_room
+from modeldsl.io.grid import EXACT_WHOLES, TOO_LARGE, Grid, Options, require_room
 from modeldsl.io.layout import SEARCHED_ROWS, Layout
 from modeldsl.io.shapes import NUMBER, WORD, Row, filled, shape
 
 _PIECE_BYTES = 1 << 22
+_LONGEST_LINE = 10**8
 _SAMPLE_CELLS = 1 << 16
 _WHOLE = r"-?(0|[1-9][0-9]{0,14})"
 
@@ -48,9 +50,7 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
     separator = options.separator or (declared[1].decode() if declared else None)
     separator = separator or separators.likeliest(head.decode())
     sample = Parser(separators.delimiter(separator), 1).rows(separators.plain(head, separator))
-    lines = (np.cumsum(sample.spans) - sample.spans + 1 + (options.skip or 0))[
-        ~sample.is_blank
-    ].tolist()
+    lines = sample.lines(options.skip or 0)[~sample.is_blank].tolist()
     cells = sample.table.column(0).to_pylist()
     rows = [sample.ragged.get(i, [cells[i]]) for i in np.flatnonzero(~sample.is_blank).tolist()]
     if _lacks_a_corner(rows, separator, head) and not options.no_header:
@@ -76,11 +76,11 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
         )
         return _gathered(parser, pieces, skipped, likely_rows, source)
 
-    for parser in [typed, as_text][not typed.numeric :]:
+    for parser in [typed, as_text] if typed.numeric else [as_text]:
         with contextlib.suppress(pa.ArrowInvalid, Misparsed):
             grid = parsed(parser)
             break
-    else:
+    else:  # a piece ended inside quotes
         try:
             grid = parsed(as_text, is_whole=True)
         except Misparsed as open_quote:
@@ -101,21 +101,27 @@ def _pieces(path: Path, source: str, options: Options, encodings: set[str]) -> I
         file: IO[bytes] = opened
         start = file.read(_PIECE_BYTES)
         size = _PIECE_BYTES * max(1, 256 // (start.count(b"\n") + 1))  # enough rows, however wide
+        size = min(size, path.stat().st_size)
         if is_whole := bool(options.encoding) or b"\0" in start:  # its lines cannot be cut as bytes
+            require_memory(4 * path.stat().st_size, f"Reading {source}", TOO_LARGE)
             text, name = decoded(start + file.read(), source, options.encoding)
             file = io.BytesIO(text.encode())
             encodings.add(name)
         file.seek(0)
-        while line < (options.through or np.inf) and (piece := file.read(size) + file.readline()):
+        while line < (options.through or np.inf) and (piece := file.read(size)):
+            piece += (rest := file.readline(_LONGEST_LINE))
+            if len(rest) == _LONGEST_LINE and b"\r" not in rest:
+                hint = "It is probably not a table. Check how it was saved."
+                raise ScriptError(f"A line of {source} runs on for over 100 MB.", hint)
+            piece += file.readline() if len(rest) == _LONGEST_LINE else b""  # an old Mac's lines
             if not is_whole and (not piece.isascii() or b"\0" in piece):
                 text, name = decoded(piece, source)
                 piece = text.encode()
                 encodings.add(name)
             if line < skip or options.through:
                 lines = piece.splitlines(keepends=True)
-                piece = b"".join(
-                    lines[max(skip - line, 0) : options.through and options.through - line]
-                )
+                last = options.through and options.through - line
+                piece = b"".join(lines[max(skip - line, 0) : last])
                 line += len(lines)
             if piece:
                 yield piece.rstrip(b"\x1a")  # DOS ended files so
@@ -173,7 +179,7 @@ def _gathered(parser: Parser, pieces: Iterable[bytes], line: int, room: int, sou
     texts: dict[int, list[Any]] = {p: [] for p in range(parser.width) if p not in numbers}
     length, numbering, ragged = 0, [], dict[int, list[str]]()
     for rows in parser.each(pieces):
-        lines, line = line + 1 + np.cumsum(rows.spans) - rows.spans, line + rows.spans.sum()
+        lines, line = rows.lines(line), line + rows.spans.sum()
         if not rows.is_closed or (numbers and (rows.spans > 1).any()):
             raise Misparsed(lines[-1])
         _check_quotes(rows, lines, parser.separator, source)
@@ -181,6 +187,7 @@ def _gathered(parser: Parser, pieces: Iterable[bytes], line: int, room: int, sou
         ragged |= {int(lines[i]): row for i, row in rows.ragged.items() if not rows.is_blank[i]}
         numbering.append(lines[~rows.is_blank])
         start, length = length, length + len(table)
+        require_room(length - room, parser.width, source)
         for place, cells in enumerate(table.columns):
             if place in texts:
                 texts[place] += cells.chunks

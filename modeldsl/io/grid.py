@@ -94,8 +94,8 @@ def agreed(signs: Iterable[str | None], otherwise: str | None = None) -> str | N
 
 
 def require_room(rows: float, columns: int, source: str) -> None:
-    """A cell takes 8 bytes, and as many while it is typed. Rows and columns cost a little too."""
-    require_memory(rows * (16 * columns + 24) + 2000 * columns, f"Reading {source}", TOO_LARGE)
+    """A cell takes 8 bytes, and some more while it is typed. Rows and columns cost too."""
+    require_memory(rows * (10 * columns + 32) + 2000 * columns, f"Reading {source}", TOO_LARGE)
 
 
 def line_numbers(lines: Sequence[int] | Positions) -> str:

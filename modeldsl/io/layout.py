@@ -29,7 +29,7 @@ _MOST_HEADER_ROWS = 8
 _YEAR = re.compile(r"(18|19|20)\d\d")
 _NO_FIGURE = re.compile(r"(?i)[<>]|(absent|unknown|missing|none|refused|n\.?[ad]\.?)$")
 _TITLE = re.compile(r":$|^(Table|Figure) \d|^Source$|\S \S+ \S")
-_DESCRIPTION = re.compile(r'^\{"|\w!!\w|\w \w+\?$|^[-=_+: ]{3,}$')  # of surveys and censuses; rules
+_DESCRIPTION = re.compile(r'^\{"|\w!!\w|\w \w+\?$')  # as surveys and censuses are exported
 _UNIT = re.compile(
     r"[(\[].*[)\]]|(in|per|sq\.?) .+|(?![<>])\S*[/°%$€£¥²³]\S*|USD|EUR|GBP|CHF|pp[mb]"
     r"|[kcdmnµuMh]?([mglLsWVJN][23]?|Pa|Hz|Wh|mol|cal)|mmHg|[br]pm|mp[hg]|hp|ha|dB|oz|mi|ft|in"
@@ -55,7 +55,9 @@ class Layout:
         cells = np.cumsum([len(filled(row[:80])) * (not is_comment(row)) for row in rows])
         judged = _first_columns(rows[: int(np.searchsorted(cells, _JUDGED_CELLS))])
         run = _first_table(judged)
-        body = judged[run.start + (len(run) > 2) : run.stop if len(run) > 1 else run.start + 20]
+        # A short run may be chance, so the rows that follow it without a blank have their say.
+        near = sum(line == lines[run.start] + n for n, line in enumerate(lines[run.start :][:20]))
+        body = judged[run.start + (len(run) > 2) : run.start + max(len(run), near)]
         usual = shapes.usual_shape([shape(row) for row in body if not is_comment(row)] or [""])
         top = 0 if options.skip is not None else _header(judged, lines, run, usual, options)
         if top is not None and not options.no_header:
@@ -98,6 +100,7 @@ def _first_columns(rows: Sequence[Row]) -> list[Row]:
 
 
 def _first_table(rows: Sequence[Row]) -> range:
+    """The first run with figures, past any box: a lone row, or a few narrow ones, above more."""
     kinds = [WORD if is_comment(row) else shape(row) for row in rows]
     runs = {run: shapes.usual_shape(kinds[run.start : run.stop]) for run in shapes.runs(kinds)}
     widths = {run: len(usual.replace(EMPTY, "")) for run, usual in runs.items()}
@@ -119,18 +122,20 @@ def _first_table(rows: Sequence[Row]) -> range:
 def _header(
     rows: Sequence[Row], lines: Sequence[int], run: range, usual: str, options: Options
 ) -> int | None:
+    """The position of the row that names the most columns, if any could be a header."""
     has_figures, width = bool({*FIGURES} & {*usual}), len(usual.rstrip())
     scores: dict[int, float] = {}
     for place, whole in enumerate(rows[: run.start + 1]):
         row, below = _uncommented(whole, len(usual)), rows[min(place + 1, len(rows) - 1)]
         named = len(filled(row)) + (not row[0].strip())  # row names need no header
-        is_words = not shapes.sorted_cells(row, usual)[0] and (named >= width or not has_figures)
+        figures = shapes.sorted_cells(row, usual)[0]
+        is_words = not figures and (named >= width or not has_figures)
         is_named = shapes.could_name(row, usual, below if place == run.start else rows[run.start])
         if is_comment(whole) and (place + 1 < run.start or len(row) != len(usual)):
             continue
         if options.separator == " " and len(row) > len(usual):
             continue  # a sentence
-        if scores and not all(map(_YEAR.fullmatch, shapes.sorted_cells(row, usual)[0])):
+        if scores and figures and not (figures[1:] and all(map(_YEAR.fullmatch, figures))):
             continue  # under a possible header, a row with figures is data
         if (is_named or is_words) and 2 * named > len(usual.replace(EMPTY, "")):
             faults = (len(row) > len(usual)) + (has_figures and not is_named) + is_comment(whole)
@@ -145,7 +150,8 @@ def _header(
     for rival in rivals:  # the first, unless it is a title over one that can only be a header
         upper, lower = filled(rows[best]), filled(rows[rival])
         is_apart = lines[rival] - lines[best] > rival - best or options.separator == " "
-        is_title = is_apart or any(map(_TITLE.search, upper)) or shape(upper).strip(WORD)
+        is_prose = any(map(_TITLE.search, upper)) or shape(upper).strip(WORD)
+        is_title = is_apart or (is_prose and rival == best + 1)
         recurs = any(a and a == b for row in rows[rival + 1 :] for a, b in zip(rows[rival], row))
         are_names = len(set(lower)) == len(lower) and not any(map(_TITLE.search, lower))
         is_more = _describes(rows[rival], rows[best], usual) or any(map(_NO_FIGURE.match, lower))
@@ -177,8 +183,11 @@ def _more_header(rows: Sequence[Row], usual: str) -> int:
         is_rule = all(re.fullmatch(r"[-=_+: ]{3,}", cell) for cell in filled(row))
         if {*shape(fitting)} & {*FIGURES} and len(fitting) >= len(words):
             break
-        lacks_labels = len(filled(row)) == len(words) < len(usual.strip())
-        are_names = len({word for word in words if not re.search(r"\d", word)}) > 2
+        names = [
+            word for word in words if not re.search(r"\d", word) and not _NO_FIGURE.match(word)
+        ]
+        lacks_labels = len(filled(row)) == len(names) < len(usual.strip())
+        are_names = len(set(names)) > 2
         if is_rule or lacks_labels or are_names or _describes(row, rows[0], usual):
             found = place
     return found

@@ -131,7 +131,8 @@ def read(path: Path, source: str, options: Options, notes: Notes) -> Dataset:
             "extension says. Save it again, as CSV if need be.",
         ) from problem
     stat = path.stat()
-    origin = (path.resolve(), stat.st_size, stat.st_mtime_ns, options.sheet, options.skip)
+    part = (options.sheet, options.skip, options.no_header)
+    origin = (path.resolve(), stat.st_size, stat.st_mtime_ns, *part)
     return replace(to_dataset(grid, source, options, notes), origin=origin)
 
 
@@ -161,4 +162,4 @@ def _read_copy(
         data = read(path := copy(Path(folder)), source, options, notes)
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "blake2b").hexdigest()
-    return replace(data, origin=(digest, options.sheet, options.skip))
+    return replace(data, origin=(digest, options.sheet, options.skip, options.no_header))

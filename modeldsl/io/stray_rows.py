@@ -142,7 +142,7 @@ class _Body:
     def is_comment(self, row: int) -> bool:
         cells = self.cells(row)
         is_odd = self.lines[row] in self.grid.ragged or self.usual[:1] in (*FIGURES,)
-        is_marked = cells[0][:1] == "#" and cells[0] not in NUMBER_GAPS and len(cells) > 1
+        is_marked = cells[0][:1] == "#" and cells[0] not in NUMBER_GAPS
         return (is_marked and is_odd) or (shapes.is_comment(cells) and self.is_lone(row))
 
     def is_note(self, row: int) -> bool:

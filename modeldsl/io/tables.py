@@ -94,7 +94,9 @@ def _check_lengths(grid: Grid, source: str, notes: Notes) -> None:
     for line, row in sorted(itertools.compress(grid.ragged.items(), kept)):
         more, is_spaced = filled(row[width:]), grid.separator == " "
         # A split cell would push a number past the end, and leave no empty cell before it.
-        is_remark = is_spaced and grid.usual[:width][-1:] == NUMBER and not re.search(r"\d", "".join(more))
+        is_remark = (
+            is_spaced and grid.usual[:width][-1:] == NUMBER and not re.search(r"\d", "".join(more))
+        )
         if (more and is_remark) or (more[1:] and not row[width].strip()):
             remarked.append(line)
         elif more or (is_spaced and 1 < len(row) < named):

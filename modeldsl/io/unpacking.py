@@ -23,7 +23,7 @@ _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\x
 _NO_TABLE = re.compile(
     r"(?i)(^|/)(\.|__MACOSX|~\$|readme|licen[cs]e)|(/|\.(md|pdf|html|docx?|names))$"
 )
-_MEMORY_PER_BYTE = 4  # what reading a table takes, at the least
+_MEMORY_PER_BYTE = 2  # the copy, which may itself be in memory, and the table made from it
 
 
 def suffix_of(name: str) -> str:

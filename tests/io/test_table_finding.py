@@ -1,11 +1,12 @@
 """A file is one table: what is around it is left out, and what could be data is kept."""
 
+import random
 import re
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import failure, last, said
+from conftest import ROUNDS, failure, last, said
 from sample_files import BODY, loaded
 
 
@@ -207,3 +208,30 @@ def test_the_clauses_say_where_the_table_is(name):
     assert read.to_dict("list") == {"column_1": [1, 2, 3], "column_2": [4, 5, 7]}
     assert not result.notes
     assert len(loaded(None, "header none", name)[0]) == 5
+
+
+@pytest.mark.parametrize("seed", range(2 * ROUNDS))
+def test_a_clean_table_keeps_its_header_and_every_row(seed):
+    chance = random.Random(seed)
+    makers = [
+        lambda: chance.randint(0, 9000),
+        lambda: round(chance.gauss(0, 50), 2),
+        lambda: chance.choice([1990, 2005, 2019, 2020]),
+        lambda: chance.choice(["red", "dark blue", "m", "None", "in town", "very good indeed"]),
+        lambda: chance.choice(["12", "7", "A4", "PC 17", "x"]),
+        lambda: f"2024-0{chance.randint(1, 9)}-1{chance.randint(0, 9)}",
+    ]
+    names = ["id", "Body mass (g)", "year", "How old are you?", "x.1", "n", "Name of the town"]
+    for _ in range(60):
+        kinds, gaps = chance.choices(makers, k=chance.randint(2, 7)), chance.choice([0, 0.1, 0.4])
+        rows = [
+            [
+                make() if not place or chance.random() > gaps else ""
+                for place, make in enumerate(kinds)
+            ]
+            for _ in range(chance.choice([3, 8, 40]))
+        ]
+        frame = pd.DataFrame(rows, columns=chance.sample(names, len(kinds)))
+        content = frame.to_csv(index=False, sep=chance.choice(",;\t"))
+        read = loaded(content)[0]
+        assert (list(read), len(read)) == (list(frame), len(frame)), content
