@@ -158,7 +158,7 @@ class PenaltyPath:
                 yield Stretch(places, slopes[2 : good + 2])
 
     def _working_set(self, slopes: Floats, claims: Floats, wanted: int) -> Positions:
-        count = wanted + 3 * np.count_nonzero(slopes)
+        count = wanted + 2 * np.count_nonzero(slopes)
         if not self.mix or 2 * count > len(slopes):
             return np.arange(len(slopes))
         is_in = norm_of(self.basis.groups).lengths(slopes) > 0
