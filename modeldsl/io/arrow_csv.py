@@ -89,6 +89,9 @@ class Parser:
             )
         if self.numeric and is_blank.any():  # as numbers, a row of NA looks like a blank one
             is_blank = replace(self, numeric={}).rows(text).is_blank
+            after = table.take(np.flatnonzero(is_blank[:-1] & ~is_blank[1:]) + 1)
+            if any(cells.null_count for cells in after.columns):
+                raise Misparsed  # there, an empty cell may end the table, and NA does not
         is_closed = bool(spans[-1] == 1)
         end = len(table) - spare * is_closed
         return Rows(table.slice(0, end), spans[:end], is_blank[:end], ragged, is_closed)

@@ -65,8 +65,7 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
     likely_rows = int(1.2 * path.stat().st_size * len(sample.spans) / len(head)) + 1
     require_room(likely_rows, len(names), source)
     as_text = Parser(separators.delimiter(separator), len(names))
-    is_even = len(set(np.diff(lines[layout.start :]))) < 2  # else NA and empty cells differ
-    typed = _typed(as_text, body, options) if is_even else as_text
+    typed = _typed(as_text, body, options)
     skipped = lines[layout.start] - 1
 
     def parsed(parser: Parser, is_whole: bool = False) -> Grid:

@@ -30,13 +30,13 @@ def frame_grid(frame: pd.DataFrame, copy: bool = False) -> Grid:
 def _series_cells(series: pd.Series, copy: bool) -> Cells:
     if (kind := series.dtype.kind) in "fiu":
         is_plain = isinstance(series.dtype, np.dtype)
-        values = series.to_numpy() if is_plain else series.to_numpy(float, na_value=np.nan)
+        wanted = None if kind == "f" else float
+        values = series.to_numpy() if is_plain else series.to_numpy(wanted, na_value=np.nan)
         if kind != "f" and (np.abs(values, dtype=float) >= EXACT_WHOLES).any():  # perhaps codes
             return text_cells(series.astype("string")).fill_null("")
-        if kind == "f" and series.dtype.itemsize < 8:  # the 0.2 that was meant, not 0.2000000030
-            values = (
-                pa.array(values.astype(np.float32)).cast(pa.string()).cast(pa.float64()).to_numpy()
-            )
+        if kind == "f" and values.itemsize < 8:  # the 0.2 that was meant, not 0.2000000030
+            short = values.astype(str) if values.itemsize == 2 else values
+            values = pa.array(short).cast(pa.string()).cast(pa.float64()).to_numpy()
         return Column(np.array(values, float) if copy else np.ascontiguousarray(values, float))
     if isinstance(series.dtype, pd.CategoricalDtype):
         labels = [
@@ -49,7 +49,7 @@ def _series_cells(series: pd.Series, copy: bool) -> Cells:
     if kind == "b":
         return Column.of_truth(series.fillna(False).to_numpy(bool), series.isna().to_numpy())
     if types.is_datetime64_any_dtype(series):
-        return Column(series.dt.tz_localize(None).to_numpy("M8[s]"))
+        return Column(pd.DatetimeIndex(series).tz_localize(None).to_numpy("M8[s]"))
     if kind == "m":
         return Column((series / pd.Timedelta(days=1)).to_numpy(float))
     if isinstance(series.dtype, pd.StringDtype):

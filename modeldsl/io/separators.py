@@ -33,18 +33,18 @@ def likeliest(text: str) -> str:
 def _fit(lines: list[str], separator: str) -> float:
     runs = _RUNS.get(separator)
     rows = [re.split(runs, line.strip()) if runs else line.split(separator) for line in lines]
-    if not (widths := Counter(len(row) for row in rows if len(row) > 1)):
+    numbered = Counter(len(row) for row in rows if row[1:] and NUMBER in map(kind, row[:50]))
+    if not (widths := Counter(len(row) for row in rows if row[1:])):
         return 0
+    if runs and len(rows[0]) > 1 and set(rows[0]) == {'"'}:
+        return 0.9 * len(rows)
+    if runs:  # words have spaces too, so without quotes it takes numbers to show these are columns
+        width, count = max(numbered.items(), key=lambda pair: pair[1], default=(0, 0))
+        return 0.9 * widths[width] * (2 * count >= widths[width] > len(rows) / 8)
     width, agreeing = widths.most_common(1)[0]
-    numbered = sum(NUMBER in map(kind, row[:50]) for row in rows if len(row) == width)
-    if runs:  # words have spaces too, so it takes numbers or quotes to show these are columns
-        is_quoted = len(rows[0]) > 1 and set(rows[0]) == {'"'}
-        return 0.9 * (
-            len(rows) if is_quoted else agreeing * (2 * numbered >= agreeing > len(rows) / 8)
-        )
     if separator == ",":  # decimal commas cut every row evenly too, but not the header
         is_prose = not numbered and all(cell[:1] == " " for row in rows for cell in row[1:])
-        return agreeing * (0.5 if is_prose else 1 if numbered < agreeing else 0.92)
+        return agreeing * (0.3 if is_prose else 1 if numbered[width] < agreeing else 0.92)
     spaced = (bool(re.search(r"\d\.? {2,}[-\d]", line)) for line in lines)
     is_stray_tab = separator == "\t" and sum(spaced) > len(lines) / 2
     return max(agreeing, 0.95 * widths.total()) * (0.5 if is_stray_tab else 1)

@@ -77,7 +77,7 @@ def test_number_reads_a_column_of_mostly_words_with_its_decimal_mark(cells, clau
 def test_what_is_ambiguous_is_refused_until_settled(cells, words, remedy, values):
     Path("d.csv").write_text("x;y\n" + "".join(f"{cell};{i * i}\n" for i, cell in enumerate(cells)))
     assert words in failure("load d.csv; fit y ~ x")
-    assert words in failure("load d.csv; let z = x; fit y ~ z")
+    assert words.removesuffix("x)") in failure("load d.csv; let z = x; fit y ~ z")
     assert last("load d.csv; factor x; fit y ~ x").tables["model"].n[0] >= 3
     rows = last(f"load d.csv {remedy}; fit y ~ x; head").tables["rows"]
     assert [None if pd.isna(value) else value for value in rows.x] == values

@@ -6,11 +6,14 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
 import rdata
 from conftest import ROOT, failure, last, said
 from sample_files import CLEAN, ROWS, assert_clean, loaded, text
+
+import modeldsl
 
 
 def test_what_r_and_pandas_write():
@@ -194,3 +197,11 @@ def test_a_stray_cell_far_from_the_table(cell):
     flats(book)[cell] = "oops"
     book.save("d.xlsx")
     assert_clean(loaded(None, name="d.xlsx")[0])
+
+
+def test_columns_that_arrow_holds():
+    table = pa.table({"day": pa.array([19783], pa.date32()), "tags": [[1, 2]]})
+    frame = table.to_pandas(types_mapper=pd.ArrowDtype)
+    frame = frame.assign(half=np.float16(0.2), sparse=pd.arrays.SparseArray([1.5]))
+    row = modeldsl.Session({"d": frame}).data().iloc[0]
+    assert list(row) == [pd.Timestamp("2024-03-01"), "[1, 2]", 0.2, 1.5]

@@ -235,3 +235,9 @@ def test_a_clean_table_keeps_its_header_and_every_row(seed):
         content = frame.to_csv(index=False, sep=chance.choice(",;\t"))
         read = loaded(content)[0]
         assert (list(read), len(read)) == (list(frame), len(frame)), content
+
+
+@pytest.mark.parametrize(("block", "rows"), [("7,\n8,\n", 900), ("7,NA\n8,NA\n", 902)])
+def test_far_down_a_file_an_empty_cell_still_differs_from_na(block, rows):
+    body = "".join(f"{i},{i % 7}.5\n" for i in range(900))
+    assert len(loaded(f"x,y\n{body}\n{block}")[0]) == rows
