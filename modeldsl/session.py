@@ -18,7 +18,6 @@ from modeldsl.core.errors import InternalError, ScriptError, Span
 from modeldsl.core.quiet import quietly
 from modeldsl.core.results import Notes, Result
 from modeldsl.data.frames import to_frame
-from modeldsl.export.statsmodels_results import statsmodels_results
 from modeldsl.linalg.threads import one_thread
 from modeldsl.syntax import nodes
 from modeldsl.syntax.expression_nodes import Word
@@ -102,7 +101,10 @@ class Session:
     def model(self, name: str | None = None) -> Any:
         """The statsmodels results of the named model, or the current one."""
         with _guarded(None):
-            return statsmodels_results(self.workspace.model(Word(name) if name else None))
+            from modeldsl.export.statsmodels_results import statsmodels_results
+
+            model = self.workspace.model(Word(name) if name else None)
+            return statsmodels_results(model, self.workspace.current_data)
 
     def data(self, name: str | None = None) -> pd.DataFrame:
         """A copy of the named data set, or the current one."""

@@ -14,7 +14,7 @@ from modeldsl.binding.scripts import check_script
 from modeldsl.core.errors import InternalError
 from modeldsl.core.results import Picture
 from modeldsl.expressions.functions import FUNCTIONS, TERM_FUNCTIONS
-from modeldsl.families.family import FAMILIES
+from modeldsl.families import FAMILIES
 from modeldsl.frontends.prompt.suggestions import suggestions
 from modeldsl.models.metrics import METRICS
 from modeldsl.render import documents, json_lines

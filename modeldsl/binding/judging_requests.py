@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, ClassVar
 
-from modeldsl.binding.model_requests import TakesFolds
+from modeldsl.binding.model_requests import TakesErrors, TakesFolds
 from modeldsl.binding.names import Names
 from modeldsl.binding.request import (
     Flag,
@@ -46,10 +46,12 @@ class KeepsRows(Request):
             names.define(self.alias, "data set", is_current=False)
 
 
-class Summary(ReadsModel, rule="summary"):
+class Summary(ReadsModel, TakesErrors, rule="summary"):
     level: Share = 0.95
-    robust: Flag = False
-    cluster: MaybeWord = None
+
+    def check(self, names: Names) -> None:
+        self.check_errors()
+        super().check(names)
 
 
 class Explain(ReadsModel, rule="explain"):
@@ -79,6 +81,9 @@ class Predict(ReadsModel, KeepsRows, rule="predict"):
                 "Write `predict on new.csv`, or `predict at x = 5`. For the training rows, use "
                 "`residuals`.",
             )
+        for clause in ("interval", "level") if self.time is not None else ():
+            hint = "Leave out `time` for the interval of the relative hazard."
+            self.refuse(clause, "A chance of surviving comes without an interval.", hint)
         super().check(names)
         names.need_data_or_file(self.on)
 
@@ -131,7 +136,16 @@ class Compare(ReadsModels, TakesFolds, rule="compare"):
     weighted: Flag = False
     on: MaybeWord = None
 
+    @property
+    def is_resampled(self) -> bool:
+        return bool(self.given.keys() & {"folds", "seed"})
+
     def check(self, names: Names) -> None:
+        if not self.on and not self.is_resampled:
+            message = (
+                "`weighted` is for errors on held-out rows; AIC and BIC use the weights always."
+            )
+            self.refuse("weighted", message, "Add `folds 10`, or `on` other data.")
         super().check(names)
         names.need_data_or_file(self.on)
 

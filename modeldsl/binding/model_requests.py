@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, ClassVar
 
 from modeldsl.binding.names import Names
 from modeldsl.binding.request import (
@@ -21,12 +22,15 @@ from modeldsl.binding.request import (
     whole,
 )
 from modeldsl.core import phrasing
-from modeldsl.core.errors import ScriptError
+from modeldsl.core.errors import ScriptError, pointing_at
 from modeldsl.expressions.validation import check_expression
-from modeldsl.families.family import FAMILIES, Family
+from modeldsl.families import FAMILIES
+from modeldsl.families.family import Family
+from modeldsl.families.links import LINKS
+from modeldsl.formula.terms import response_parts
 from modeldsl.formula.validation import check_terms
 from modeldsl.models.metrics import METRICS
-from modeldsl.search.criteria import CRITERIA, DEFAULT_CRITERION
+from modeldsl.search.criteria import CRITERIA
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.grammar import CLAUSES_AFTER_A_MODEL
 from modeldsl.syntax.nodes import Clause, Formula
@@ -36,13 +40,27 @@ def _formula(clause: Clause) -> Formula:
     formula = clause.values[0]
     assert isinstance(formula, Formula)
     check_terms(formula.terms)
-    if formula.response:
-        check_expression(formula.response)
-    return formula
+    if not (response := formula.response):
+        return formula
+    if isinstance(response, ex.Call) and response.function in ("survival", "surv"):
+        if len(response.operands) != 2:
+            hint = "The event is 0 and 1, or a condition: `survival(days, status == 2)`."
+            raise ScriptError("`survival` takes a time and an event.", hint, response.span)
+        response = replace(response, function="survival")
+    for part in response_parts(response):
+        check_expression(part)
+    return replace(formula, operands=(response, formula.terms))
 
 
 def _folds(clause: Clause) -> int | ex.Word:
     return word if isinstance(word := clause.values[-1], ex.Word) else whole(2)(clause)
+
+
+def _criterion(clause: Clause) -> str:
+    if text(clause).lower() in ("r2", "rsq", "rsquared"):
+        message = "R² always favours the largest model, so it cannot choose one."
+        raise ScriptError(message, "Write `by adjr2`.", clause.values[-1].span)
+    return one_of(CRITERIA, "criterion", "criteria")(clause)
 
 
 def _strength(clause: Clause) -> float | str:
@@ -62,20 +80,34 @@ class TakesFolds(Request):
     seed: Seed = 1
 
 
-class MakesModel(Request):
+class TakesErrors(Request):
+    robust: Flag = False
+    cluster: MaybeWord = None
+
+    def check_errors(self) -> None:
+        if self.cluster:
+            hint = "Clustered errors are robust already: leave out `robust`."
+            self.refuse("robust", "`robust` and `cluster` do not go together.", hint)
+
+
+class MakesModel(TakesErrors):
+    has_errors: ClassVar[bool] = True  # unless it shrinks
+
     formula: Annotated[Formula, _formula]
     alias: Text = None
     weights: MaybeWord = None
     family: Annotated[str | None, one_of(FAMILIES, "family", "families")] = None
-    link: Text = None
-    robust: Flag = False
-    cluster: MaybeWord = None
+    link: Annotated[str | None, one_of(LINKS, "link", "links")] = None
 
     def name(self, names: Names) -> str:
         return self.alias or names.unused_model_name()
 
     def check(self, names: Names) -> None:
         check_model_name(self, self.alias or "")
+        self.check_errors()
+        if self.family and self.link:
+            with pointing_at(self.given["link"]):
+                FAMILIES[self.family].with_link(LINKS[self.link])
         if not self.formula.response and not names.is_partial:
             self._check_base(names)
 
@@ -103,7 +135,7 @@ class Fit(MakesModel, rule="fit"):
 
 
 class Searches(MakesModel, TakesFolds):
-    criterion: Annotated[str, one_of(CRITERIA, "criterion", "criteria")] = DEFAULT_CRITERION
+    criterion: Annotated[str | None, _criterion] = None
     keep: Terms = None
     max: Annotated[int | None, whole(0)] = None
     each_size: Flag = False
@@ -111,18 +143,17 @@ class Searches(MakesModel, TakesFolds):
     def check(self, names: Names) -> None:
         super().check(names)
         if self.family:
-            self.check_criterion(FAMILIES[self.family])
+            self.criterion_for(FAMILIES[self.family])
         for clause, owner in {"folds": "cv", "seed": "cv", "enter": "p", "remove": "p"}.items():
             if self.criterion != owner:
                 self.refuse(clause, f"`{clause}` belongs to `by {owner}`.", f"Add `by {owner}`.")
 
-    def check_criterion(self, family: Family) -> None:
-        if CRITERIA[self.criterion].linear_only and not family.is_linear:
-            fitting = [name for name, criterion in CRITERIA.items() if not criterion.linear_only]
+    def criterion_for(self, family: Family) -> str:
+        if self.criterion not in family.criteria:
             message = f"`{self.criterion}` does not apply to a {family.kind} model."
-            self.refuse(
-                "criterion", message, f"The criteria for it are {phrasing.listing(fitting)}."
-            )
+            hint = f"The criteria for it are {phrasing.listing(family.criteria, 12)}."
+            self.refuse("criterion", message, hint)
+        return self.criterion or family.criteria[0]
 
 
 _P_JUDGES_MOVES = "p-values judge moves, not models, so they cannot pick the best model."
@@ -166,12 +197,17 @@ class Subsets(Searches, rule="subsets"):
 
 
 class Penalize(MakesModel, TakesFolds, rule="penalize"):
+    has_errors: ClassVar[bool] = False
+
     penalty: Annotated[str, text]
     mix: Annotated[float, share(with_ends=True)] = 0.5
     strength: Annotated[float | str, _strength] = "min"
 
     def check(self, names: Names) -> None:
         super().check(names)
+        for clause in ("robust", "cluster"):
+            hint = "`fit` the model by its name to refit the surviving terms."
+            self.refuse(clause, f"`{clause}` does not apply: a shrunken fit has no errors.", hint)
         if self.penalty != "elasticnet":
             self.refuse("mix", "`mix` belongs to `elasticnet`.", "Use `elasticnet`.")
             self.mix = float(self.penalty == "lasso")

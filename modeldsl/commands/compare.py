@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
-
-import numpy as np
-import pandas as pd
+from collections.abc import Iterator
 
 from modeldsl.binding import judging_requests as requests
 from modeldsl.commands.registry import Help, command
-from modeldsl.commands.scopes import folding_of
+from modeldsl.commands.scopes import folds_for
+from modeldsl.commands.scoring import scoring_of
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
-from modeldsl.core.results import Block, Facts, Notes, Result, Table
+from modeldsl.core.results import Block, Facts, Result, Table
+from modeldsl.explain import verdicts
+from modeldsl.explain.fit_warnings import errors_of, repeat_caveats
 from modeldsl.models import anova as analysis
 from modeldsl.models import comparison, scoring
 from modeldsl.models.model import Model
 from modeldsl.plots import of_judgements
-from modeldsl.views.model_views import deviance_heading
+from modeldsl.search.criteria import CRITERIA
 
 
 @command(
@@ -26,7 +25,7 @@ from modeldsl.views.model_views import deviance_heading
     Help(
         "compare",
         "Put models side by side, and say which wins.",
-        "compare [MODEL, ...] [on DATA] [folds N|COLUMN|loo] [seed N]",
+        "compare [MODEL, ...] [on DATA] [folds N|COLUMN|loo] [seed N] [weighted]",
         "Without names, it takes every model that compares with the current one. `on` adds their "
         "errors on other data, and `folds` their cross-validated errors.",
         "fit tip ~ bill as small\nfit tip ~ bill + meal + party as big\ncompare small, big folds 5",
@@ -42,28 +41,38 @@ def compare(request: requests.Compare, workspace: Workspace) -> Result:
             notes.say(
                 f"Left out {phrasing.listing(others)}: another response, data, family or weights."
             )
-    test = workspace.data_for(models[0], request.on) if request.on else None
-    is_resampled = request.given.keys() & {"folds", "seed"}
-    folding = folding_of(request, models[0].data) if is_resampled else None
-    relatives = workspace.datasets.values()
-    tests = [scoring.before_recoding(model, test, relatives, notes) for model in models if test]
-    table = comparison.comparison(models, tests, folding, notes)
-    measures = {
-        name: label
-        for name, label in _MEASURES.items()
-        if name in table and table[name].notna().any()
-    }
-    _say_who_wins(table, measures, notes)
+    how, found = scoring_of(request, models[0].predictor), comparison.Comparison.of(models, notes)
+    if request.on:
+        test, relatives = workspace.data_for(models[0], request.on), workspace.datasets.values()
+        found.add_test(
+            [scoring.before_recoding(m, test, relatives, notes) for m in models], how, notes
+        )
+    if request.is_resampled:
+        found.add_folds(*folds_for(request, found.models[0], workspace), how, notes)
+    if found.differences and models[0].frame.weights is not None:
+        scoring.note_weights(models[0].predictor, how, notes)
+    repeat_caveats(found.models, notes, by_likelihood=True)
+    for text in verdicts.verdicts(found):
+        notes.say(text)
+    table, measures = found.table, verdicts.measures(found.table)
 
     def view() -> Iterator[Block]:
-        yield from (Facts({f"{model.name}:": model.headline}) for model in models)
-        hidden = ["formula", "n", "aicc", "test_n", "cv_n"]
-        if test or folding:
-            hidden += ["rmse", "delta", "weight"]
-        shown = table.drop(columns=hidden, errors="ignore").dropna(axis=1, how="all")
-        headings = _MEASURES | {"n_coefficients": "Coefs", "delta": "ΔAIC", "name": "Model"}
+        yield from (Facts({f"{model.name}:": _described(model, models)}) for model in models)
+        shown = [
+            "name",
+            "n_coefficients",
+            "r2",
+            *(name for name in measures if name not in ("aicc", "qaicc")),
+        ]
+        shown += [] if found.differences else ["rmse", "delta", "weight"]
+        headings = {name: label for name, (label, _) in measures.items()}
+        headings |= {"name": "Model", "n_coefficients": "Coefs"}
+        headings["delta"] = f"Δ{CRITERIA[found.criterion].label}"
         yield Table(
-            shown.round({"weight": 3}), f"On {phrasing.count(table.n.iloc[0], 'row')}", headings
+            table[[name for name in table if name in shown]].dropna(axis=1, how="all"),
+            f"On {phrasing.count(table.n.iloc[0], 'row')}",
+            headings,
+            places={"weight": 3},
         )
 
     return Result(
@@ -71,39 +80,9 @@ def compare(request: requests.Compare, workspace: Workspace) -> Result:
     )
 
 
-_MEASURES = {
-    "adjr2": "Adj. R²",
-    "aic": "AIC",
-    "aicc": "AICc",
-    "bic": "BIC",
-    "test_rmse": "Test RMSE",
-    "test_r2": "Test R²",
-    "test_logloss": "Test log loss",
-    "test_auc": "Test AUC",
-    "cv_rmse": "CV RMSE",
-    "cv_logloss": "CV log loss",
-}
-
-
-def _say_who_wins(table: pd.DataFrame, measures: Mapping[str, str], notes: Notes) -> None:
-    if len(table) < 2:
-        notes.say("There is only this model to compare. Fit another to the same data.")
-        return
-    wins: dict[str, list[str]] = {}
-    for name, label in measures.items():
-        costs = -table[name] if name.endswith(("r2", "auc")) else table[name]
-        if costs.count() > 1:
-            best = table.name[np.isclose(costs, costs.min(), rtol=1e-10, atol=0)]
-            who = f"{phrasing.listing(best)} {'wins' if len(best) == 1 else 'tie'}"
-            wins.setdefault(who, []).append(label)
-    if wins:
-        notes.say(
-            "; ".join(f"{who} by {phrasing.listing(labels)}" for who, labels in wins.items()) + "."
-        )
-    if (close := table[table.delta < 2]).delta.round(8).any():  # exact ties are named above
-        notes.say(f"{phrasing.listing(close.name)} are within 2 of the best AIC: a near tie.")
-    if table.aic.isna().any() and "cv_rmse" not in table and "test_rmse" not in table:
-        notes.say("Penalized and perfect fits have no AIC. Add `folds 10` to compare predictions.")
+def _described(model: Model, among: list[Model]) -> str:
+    is_one_kind = len({each.family.kind for each in among}) == 1
+    return model.headline + ("" if is_one_kind else f" ({model.family.kind})")
 
 
 def _named_models(request: requests.ReadsModels, workspace: Workspace) -> list[Model]:
@@ -117,19 +96,26 @@ def _named_models(request: requests.ReadsModels, workspace: Workspace) -> list[M
         "Test nested models against each other, or one model's terms.",
         "anova MODEL, MODEL, ...\nanova [MODEL] [type 1|2]",
         "Type 1 tests each term after those written before it; type 2, after all the terms that "
-        "do not contain it. Linear models get F tests, and the others likelihood-ratio tests.",
+        "do not contain it. A family that estimates its dispersion gets F tests, and the others "
+        "likelihood-ratio tests. With `robust` or `cluster` errors, they are Wald's.",
         "fit tip ~ bill as small\nfit tip ~ bill + meal as big\nanova small, big",
     ),
 )
 def anova(request: requests.Anova, workspace: Workspace) -> Result:
     models = _named_models(request, workspace) or [workspace.model()]
-    is_linear, kind = models[0].family.is_linear, request.type
-    headings: dict[str, Any] = {
+    family, kind = models[0].family, request.type
+    headings = {
         "name": "Model",
-        "deviance": deviance_heading(models[0]),
-        "change": "Sum of squares" if is_linear else "Change",
-        "statistic": "F" if is_linear else "Chi²",
+        "deviance": family.error_names.total,
+        "change": family.error_names.change,
+        "statistic": "F" if family.estimates_dispersion else "Chi²",
     }
+    sandwiched = [model for model in models if not model.frame.covariance.is_classical]
+    if sandwiched:
+        workspace.notes.say(
+            f"These are Wald tests, with errors that are {errors_of(sandwiched[0])}."
+        )
+    repeat_caveats(sandwiched or [max(models, key=lambda model: model.fit.rank)], workspace.notes)
     if searched := [model.name for model in models if model.is_searched]:
         workspace.notes.say(
             f"These p-values are too small, as {phrasing.listing(searched)} came from a search."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,21 +10,18 @@ import numpy as np
 import pandas as pd
 
 from modeldsl.binding import judging_requests as requests
-from modeldsl.commands import metric_views
 from modeldsl.commands.registry import Help, command
-from modeldsl.commands.scopes import folding_of
+from modeldsl.commands.scopes import folds_for
+from modeldsl.commands.scoring import scoring_of
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Floats, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Block, Result, Table
-from modeldsl.families.family import BINOMIAL
-from modeldsl.linalg.arrays import (
-    grouped,
-)
 from modeldsl.models import resampling, scoring
 from modeldsl.models.metrics import Scored
+from modeldsl.models.model import Model
 from modeldsl.plots import of_judgements
+from modeldsl.views import metric_views
 
 
 @command(
@@ -31,71 +29,70 @@ from modeldsl.plots import of_judgements
     Help(
         "crossvalidate",
         "Estimate how well a model would predict new rows.",
-        "crossvalidate [MODEL] [folds N|COLUMN|loo] [seed N] [METRIC, ...]",
+        "crossvalidate [MODEL] [folds N|COLUMN|loo] [seed N] [METRIC, ...]\n"
+        "              [threshold SHARE] [weighted]",
         "Each fold is predicted by a model made from the other folds, with the whole search "
         "repeated, so the figure is honest about selection. There are 10 folds by default.",
         "step backward tip ~ bill + party + meal + alcohol brief\ncrossvalidate folds 5",
     ),
 )
 def crossvalidate(request: requests.Crossvalidate, workspace: Workspace) -> Result:
-    model, metrics, threshold = metric_views.model_and_metrics(request, workspace)
-    notes, folding = workspace.notes, folding_of(request, model.data)
-    found = resampling.crossvalidate(model, folding, notes)
-    rows = np.flatnonzero(~np.isnan(found.honest))
-
-    def scored(predictor: Floats, chosen: Positions = rows) -> Scored:
-        return Scored(found.y[chosen], predictor[chosen], model.family, threshold)
+    model, notes = workspace.model(request.model), workspace.notes
+    how, metrics = (
+        scoring_of(request, model.predictor),
+        scoring.metrics_for(model.family, request.metrics),
+    )
+    found = resampling.crossvalidate(model, *folds_for(request, model, workspace), notes)
+    honest, response = found.scored(how), model.response
 
     def one_row(each: Scored) -> pd.DataFrame:
-        return pd.DataFrame([scoring.measured(each, metrics, notes)])
+        return pd.DataFrame([scoring.measured(each, metrics, notes if each is honest else None)])
 
-    def fold_row(positions: Positions) -> dict[str, Any]:
-        fold = int(found.folds[positions[0]])
-        row = {"fold": fold + 1, **scoring.measured(scored(found.honest, positions), metrics)}
-        if model.report:
-            row["formula"] = str(model.recipe.scope.formula.with_terms(found.choices[fold]))
-        return row
+    def fold_row(each: Scored) -> dict[str, Any]:
+        assert each.folds is not None
+        row = {"fold": int(each.folds[0]) + 1, **scoring.measured(each, metrics)}
+        return row | (
+            {"formula": str(found.formulas[each.folds[0]])} if model.recipe.searches else {}
+        )
 
-    honest = scored(found.honest)
     tables, shown = {"metrics": one_row(honest)}, {}
-    redone = "λ chosen" if model.recipe.is_penalized else "search repeated"
-    shown[model.name if found.fixed is None else f"{redone} in each fold"] = tables["metrics"]
-    if found.fixed is not None:
-        held = "λ" if model.recipe.is_penalized else "formula"
-        tables["fixed"] = shown[f"{held} held fixed"] = one_row(scored(found.fixed))
+    has_fixed = "fixed" in found.predictors
+    redone, held = ("λ chosen", "λ") if model.is_shrunk else ("search repeated", "formula")
+    shown[f"{redone} in each fold" if has_fixed else model.name] = tables["metrics"]
+    if has_fixed:
+        fixed = found.scored(how, "fixed", found.has() & found.has("fixed"))
+        tables["fixed"] = shown[f"{held} held fixed"] = one_row(fixed)
         notes.say(
             f"The first row is the honest one. The fixed {held} was chosen with the held-out rows "
             "in view."
         )
-    if model.response.transform:
-        original = one_row(scoring.on_original_scale(model, honest))
-        tables["original"] = shown[f"as median {model.response.original_name}"] = original
-    tables["folds"] = pd.DataFrame(fold_row(rows[own]) for own in grouped(found.folds[rows]))
-    if found.by_size:
-        sizes = [
-            {"size": n, **scoring.measured(scored(each), metrics)}
-            for n, each in found.by_size.items()
-        ]
-        tables["sizes"] = pd.DataFrame(sizes)
-    if model.family is BINOMIAL:
-        tables["confusion"] = metric_views.confusion_table(model, honest)
+    if response.transform:
+        original = one_row(scoring.on_original_scale(response, honest))
+        tables["original"] = shown[f"as median {response.original_name}"] = original
+    tables["folds"] = pd.DataFrame(map(fold_row, honest.by_fold()))
+    if sizes := found.sizes:
+        rows = [{"size": n, **scoring.measured(found.scored(how, n), metrics)} for n in sizes]
+        tables["sizes"] = pd.DataFrame(rows)
+    if model.family.labels:
+        tables["confusion"] = metric_views.confusion_table(honest)
     if model.is_searched:
         notes.say(_agreement(tables["folds"].formula))
-    scoring.note_scales(model, notes)
+    scoring.note_scales(model.predictor, how, notes)
     title = f"{model.name}, cross-validated in {found.folds.max() + 1:,} folds"
 
     def view() -> Iterator[Block]:
-        yield metric_views.metrics_view(shown, title)
-        if "sizes" in tables:
+        yield metric_views.metrics_view(shown, title, "original" in tables)
+        if sizes:
             yield metric_views.sizes_view(tables["sizes"], metrics[0])
-        if model.family is BINOMIAL:
-            yield metric_views.confusion_view(model, honest)
+        if "confusion" in tables:
+            yield metric_views.confusion_view(honest, response.name)
 
-    if "sizes" in tables:
+    if sizes:
+        label = metric_views.metric_label(metrics[0], "weighted" in tables["sizes"])
         return Result(
-            tables, view, lambda: of_judgements.size_plot(tables["sizes"], metrics[0], title)
+            tables, view, lambda: of_judgements.size_plot(tables["sizes"], metrics[0], label, title)
         )
-    return Result(tables, view, lambda: of_judgements.accuracy_plot(model, honest, title))
+    return Result(tables, view, lambda: of_judgements.accuracy_plot(honest, response.name, title))
 
 
 def _agreement(formulas: pd.Series) -> str:
@@ -116,22 +113,24 @@ def _agreement(formulas: pd.Series) -> str:
     ),
 )
 def stability(request: requests.Stability, workspace: Workspace) -> Result:
-    model, count = workspace.model(request.model), request.resamples
-    if not model.report:
+    model = workspace.model(request.model)
+    if not model.recipe.searches:
         raise ScriptError(
             f"{model.name} was not chosen by a search, so there is none to repeat.",
             f"Use `stability` after `step`, `subsets` or `lasso`: `step backward {model.name}`.",
         )
-    scope = model.recipe.scope.formula
-    masks, counts = resampling.stability(model, count, request.seed)
-    inclusion = pd.DataFrame({"term": list(map(str, scope.terms)), "share": counts @ masks / count})
-    inclusion = inclusion.assign(chosen=model.report.model).sort_values(
-        "share", ascending=False, kind="stable", ignore_index=True
-    )
+    counts = resampling.stability(model, request.resamples, request.seed, workspace.notes)
+    count, chosen = counts.total(), set(model.stands_for.term_names)
+    inclusion = _inclusion(model, counts)
+    inclusion = inclusion.assign(chosen=inclusion.term.isin(chosen))
+    ranked = counts.most_common()
     models = pd.DataFrame(
-        {"formula": [str(scope.with_terms(mask)) for mask in masks], "share": counts / count}
+        {
+            "formula": [model.formula.written_with(terms) for terms, _ in ranked],
+            "share": [n / count for _, n in ranked],
+        }
     )
-    own = counts[(masks == model.report.model).all(axis=1)].sum() / count
+    own = sum(n for terms, n in ranked if set(terms) == chosen) / count
     workspace.notes.say(
         f"{model.name}'s own terms were chosen in {phrasing.percent(own)} of the resamples, among "
         f"{phrasing.count(len(models), 'model')} in all."
@@ -158,3 +157,12 @@ def stability(request: requests.Stability, workspace: Workspace) -> Result:
         view,
         lambda: of_judgements.inclusion_plot(inclusion, model.name),
     )
+
+
+def _inclusion(model: Model, counts: Counter[tuple[str, ...]]) -> pd.DataFrame:
+    """The share of the resamples that chose each term, the commonest first."""
+    times = Counter(dict.fromkeys(model.recipe.scope.formula.term_names, 0))
+    for terms, count in counts.items():
+        times.update(dict.fromkeys(terms, count))
+    shares = [(term, count / counts.total()) for term, count in times.most_common()]
+    return pd.DataFrame(shares, columns=["term", "share"]).astype({"share": float})

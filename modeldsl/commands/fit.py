@@ -2,62 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-
-import pandas as pd
+from dataclasses import replace
 
 from modeldsl.binding import model_requests as requests
 from modeldsl.commands.registry import Help, command
-from modeldsl.commands.scopes import folding_of, frame_of, places_of, scope_of
+from modeldsl.commands.scopes import folding_of, recipe_of, search_of
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core.errors import ScriptError
-from modeldsl.core.results import Block, Result
-from modeldsl.families.family import POISSON
+from modeldsl.core.results import Notes, Result
+from modeldsl.explain.fit_warnings import remark_on
+from modeldsl.explain.search_notes import search_notes
 from modeldsl.models import summaries
 from modeldsl.models.building import build
-from modeldsl.models.model import Model, Recipe
-from modeldsl.models.search_report import SearchReport
-from modeldsl.plots import of_models
+from modeldsl.models.model import Model
+from modeldsl.models.recipe import Recipe
+from modeldsl.plots.of_residuals import residual_plots
+from modeldsl.plots.of_searches import search_plot
 from modeldsl.search.penalized import Penalty
 from modeldsl.search.stepwise import Stepwise
 from modeldsl.search.subsets.branch_and_bound import Subsets
 from modeldsl.syntax import expression_nodes as ex
-from modeldsl.views import model_views
+from modeldsl.views.model_views import model_view
+from modeldsl.views.search_views import search_view
 
-_COMMON = "[as NAME] [weights COLUMN] [family gaussian|binomial|poisson]"
+_COMMON = "[as NAME] [weights COLUMN] [family FAMILY] [link LINK]\n     [robust | cluster COLUMN]"
 
 
-def _made(
-    request: requests.MakesModel,
-    workspace: Workspace,
-    recipe: Recipe,
-    search_view: Callable[[Model, SearchReport], Iterator[Block]] | None = None,
-) -> Result:
+def made(request: requests.MakesModel, workspace: Workspace, recipe: Recipe) -> Result:
+    """Run the recipe, and make its model the current one."""
     model = build(request.name(workspace.names), recipe, workspace.notes)
     workspace.adopt(model)
-    tables = {
-        "coefficients": summaries.coefficients(model),
-        "model": pd.DataFrame([summaries.model_row(model)]),
-    }
-    if not (report := model.report) or not search_view:
-        return Result(
-            tables,
-            lambda: model_views.model_view(model, tables),
-            lambda: of_models.residual_plots(model),
-        )
-    for remark in report.remarks.values():
-        workspace.notes.say(remark)
-    if model.formula.terms and model.is_searched:
-        workspace.notes.say(
-            "After a search, p-values are too small and the fit looks better than it is. "
-            "`crossvalidate` and `stability` repeat the search to show by how much."
-        )
+    remark_on(model, workspace.notes)
+    _remark_on_search(model, workspace.notes)
+    tables, is_brief = summaries.tables(model), "brief" in request.given
+    if not (report := model.report):
+        return Result(tables, lambda: model_view(model, tables), lambda: residual_plots(model))
     main = {"subsets": report.tables["subsets"]} if "subsets" in report.tables else {}
     return Result(
         main | tables | report.tables,
-        lambda: [*search_view(model, report), *model_views.model_view(model, tables)],
-        lambda: of_models.search_plot(model, report),
+        lambda: [*search_view(report, model, is_brief), *model_view(model, tables)],
+        lambda: search_plot(report, model),
     )
+
+
+def _remark_on_search(model: Model, notes: Notes) -> None:
+    if report := model.report:
+        if "candidates" in report.tables and report.tables["candidates"].deviance.isna().any():
+            notes.warn(
+                "Some candidates did not converge. They have no score, and were passed over."
+            )
+        if getattr(model.recipe.selection, "by", "") == "adjr2" and not model.formula.intercept:
+            notes.say(
+                "With no intercept, the search's R² are all of one kind, so that they compare."
+            )
+        for text in search_notes(report, model.recipe.scope.formula):
+            notes.say(text)
+    if model.formula.terms and model.is_searched:
+        notes.say(
+            "After a search, p-values are too small and the fit looks better than it is. "
+            "`crossvalidate` and `stability` repeat the search to show by how much."
+        )
 
 
 @command(
@@ -66,13 +70,13 @@ def _made(
         "fit",
         "Fit one model.",
         f"fit FORMULA {_COMMON}",
-        "A response with two categories gets logistic regression. A model's name stands for its "
-        "formula, as in `fit big - meal`. See `help formulas`.",
+        "The response decides the family unless you name one: see `help families`. A model's name "
+        "stands for its formula, as in `fit big - meal`. See `help formulas`.",
         "fit tip ~ bill + meal as big\nfit big - meal",
     ),
 )
 def fit(request: requests.Fit, workspace: Workspace) -> Result:
-    return _made(request, workspace, Recipe(frame_of(request, workspace)))
+    return made(request, workspace, recipe_of(request, workspace))
 
 
 @command(
@@ -89,21 +93,18 @@ def fit(request: requests.Fit, workspace: Workspace) -> Result:
     ),
 )
 def step(request: requests.Step, workspace: Workspace) -> Result:
-    scope, settings = scope_of(request, workspace)
-    direction, start_from = request.direction, request.start_from
-    is_full = isinstance(start_from, ex.Name) and start_from.means("full")
-    if is_full or (direction == "backward" and not start_from):
-        start = tuple(range(len(scope.formula.terms)))
-    else:
-        start = places_of(start_from, scope, workspace)
-    enter, remove = request.enter, request.remove
-    search = Stepwise(**settings, direction=direction, start=start, enter=enter, remove=remove)
-    return _made(
-        request,
-        workspace,
-        Recipe(scope, search),
-        lambda model, report: model_views.steps_view(model, report, request.brief),
+    start = request.start_from
+    is_full = isinstance(start, ex.Name) and start.means("full")
+    recipe, settings = search_of(request, workspace, start=None if is_full else start)
+    settings.setdefault("start", None if is_full or request.direction == "backward" else ())
+    search = Stepwise(
+        **settings,
+        direction=request.direction,
+        enter=request.enter,
+        remove=request.remove,
+        covariance=recipe.scope.covariance,
     )
+    return made(request, workspace, replace(recipe, selection=search))
 
 
 @command(
@@ -119,10 +120,9 @@ def step(request: requests.Step, workspace: Workspace) -> Result:
     ),
 )
 def subsets(request: requests.Subsets, workspace: Workspace) -> Result:
-    scope, settings = scope_of(request, workspace)
-    top, seconds = request.top, request.within
-    recipe = Recipe(scope, Subsets(**settings, top=top, seconds=seconds))
-    return _made(request, workspace, recipe, model_views.subsets_view)
+    recipe, settings = search_of(request, workspace)
+    search = Subsets(**settings, top=request.top, seconds=request.within)
+    return made(request, workspace, replace(recipe, selection=search))
 
 
 def _penalty_help(name: str, summary: str, clause: str = "") -> Help:
@@ -130,7 +130,7 @@ def _penalty_help(name: str, summary: str, clause: str = "") -> Help:
         name,
         summary,
         f"{name} FORMULA {clause}[lambda NUMBER|min|1se] [folds N|COLUMN|loo] [seed N]\n"
-        "      [as NAME] [weights COLUMN] [family gaussian|binomial]",
+        "      [as NAME] [weights COLUMN] [family gaussian|binomial|poisson]",
         "λ is the strength of the penalty. By default it is the one with the lowest "
         "cross-validated error; `1se` takes the simplest model that does about as well. There "
         "may be more columns than rows. Shrunken coefficients have no standard errors.",
@@ -145,14 +145,14 @@ def _penalty_help(name: str, summary: str, clause: str = "") -> Help:
     _penalty_help("elasticnet", "Shrink by a blend of lasso and ridge.", "[mix SHARE] "),
 )
 def penalize(request: requests.Penalize, workspace: Workspace) -> Result:
-    kind, strength = request.penalty, request.strength
     folding = folding_of(request, workspace.data)
-    frame = frame_of(request, workspace, folding)
-    if frame.response.family is POISSON or frame.formula.offsets:
-        what = "an offset" if frame.formula.offsets else "a Poisson model"
-        hint = "It takes gaussian and binomial models without offsets. Use `step` or `subsets`."
-        raise ScriptError(f"`{kind}` does not take {what}.", hint)
-    if not frame.formula.terms:
-        raise ScriptError(f"`{kind}` has no terms to shrink.", "Put predictors after the `~`.")
-    recipe = Recipe(frame, Penalty(request.mix, strength, folding))
-    return _made(request, workspace, recipe, model_views.penalty_view)
+    recipe = recipe_of(request, workspace, folding)
+    family = recipe.scope.family
+    if not family.is_canonical or "aic" not in family.criteria:
+        hint = "It takes linear, logistic and Poisson models. Use `step` or `subsets`."
+        raise ScriptError(f"`{request.penalty}` does not take a {family.kind} model.", hint)
+    if not recipe.scope.formula.terms:
+        message = f"`{request.penalty}` has no terms to shrink."
+        raise ScriptError(message, "Put predictors after the `~`.")
+    penalty = Penalty(request.mix, request.strength, folding)
+    return made(request, workspace, replace(recipe, selection=penalty, exact_columns=True))

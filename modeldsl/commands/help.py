@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 import pandas as pd
 
@@ -15,15 +15,21 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Block, Code, Heading, Paragraph, Result, Table
 from modeldsl.data.examples import EXAMPLES
 from modeldsl.expressions.functions import FUNCTIONS, TERM_FUNCTIONS
+from modeldsl.families import FAMILIES
+from modeldsl.families.family import Family
 from modeldsl.models.metrics import METRICS
 from modeldsl.search.criteria import CRITERIA
 from modeldsl.syntax.vocabulary import statement_words
 
-_MODEL_FOR = {
-    "gaussian": "fit tip ~ bill",
-    "binomial": "fit alcohol ~ bill",
-    "poisson": "fit party ~ meal family poisson",
-}
+
+def _example(usable: Callable[[Family], Collection[str]], name: str) -> str:
+    """A fit of the first family that can use a metric or a criterion."""
+    return next(family.example for family in FAMILIES.values() if name in usable(family))
+
+
+def _search_by(criterion: str) -> str:
+    fit = _example(lambda family: family.criteria, criterion)
+    return f"{fit.replace('fit ', 'step forward ')} by {criterion}"
 
 
 def catalogue() -> dict[str, Mapping[str, Help]]:
@@ -31,12 +37,24 @@ def catalogue() -> dict[str, Mapping[str, Help]]:
     return {
         "statements": {word: STATEMENT_HELP[word] for word in statement_words()},
         "criteria": {
-            name: Help(name, c.summary, example=f"step forward tip ~ bill + party + meal by {name}")
-            for name, c in CRITERIA.items()
+            name: Help(name, c.summary, example=_search_by(name)) for name, c in CRITERIA.items()
         },
         "metrics": {
-            name: Help(name, m.summary, example=f"{_MODEL_FOR[m.families[0]]}\nevaluate {name}")
+            name: Help(
+                name,
+                m.summary,
+                example=f"{_example(lambda f: f.metrics + f.other_metrics, name)}\nevaluate {name}",
+            )
             for name, m in METRICS.items()
+        },
+        "families": {
+            name: Help(
+                name,
+                f.summary,
+                f"family {name} [link {'|'.join(k.name for k in f.links)}]",
+                example=f.example,
+            )
+            for name, f in FAMILIES.items()
         },
         "functions": {
             name: Help(name, f.summary, f.usage, example=f.example)

@@ -112,13 +112,24 @@ _IDEAS = [
         example="fit alcohol ~ bill + meal\nexplain\nevaluate",
     ),
     Help(
-        "poisson",
-        "Models for counts.",
+        "standard-errors",
+        "Classical, robust and clustered errors.",
+        details=(
+            "Classical errors take the family at its word. `robust` errors hold when the spread "
+            "is not as the family says, and `cluster COLUMN` errors also when the rows of a group "
+            "are related; they need many groups. On a statement that makes a model, they hold for "
+            "all its intervals and tests. On `summary`, they are for that table alone."
+        ),
+        example="fit tip ~ bill + meal robust\nanova type 2",
+    ),
+    Help(
+        "overdispersion",
+        "Counts that vary more than a Poisson model allows.",
         details=(
             "`family poisson` models the logarithm of an expected count, so its coefficients "
             "give rate ratios. If rows differ in exposure, add `offset(log(exposure))`. Real "
-            "counts often vary more than it allows; modeldsl then warns, and `summary robust` "
-            "gives honest errors."
+            "counts often vary more than it allows; modeldsl then warns, and `family negbin` or "
+            "`family quasipoisson` gives honest errors."
         ),
         example="fit party ~ meal family poisson\nexplain",
     ),
@@ -148,14 +159,17 @@ SYNONYMS = {
     "missing": "gaps",
     "vif": "collinearity",
     "separation": "logistic",
-    "binomial": "logistic",
-    "family": "logistic",
-    "overdispersion": "poisson",
+    "family": "families",
+    "link": "families",
+    "survival": "cox",
+    "surv": "cox",
+    "robust": "standard-errors",
+    "cluster": "standard-errors",
+    "weighted": "evaluate",
     "stepwise": "step",
     "forward": "step",
     "backward": "step",
     "both": "step",
-    "keep": "step",
     "by": "criteria",
     "weights": "fit",
     "folds": "crossvalidate",

@@ -2,35 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from modeldsl.binding import judging_requests as requests
-from modeldsl.commands.metric_views import (
-    confusion_table,
-    confusion_view,
-    metrics_view,
-    model_and_metrics,
-)
 from modeldsl.commands.registry import Help, command
+from modeldsl.commands.scoring import scoring_of
 from modeldsl.commands.summary import keep_rows
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Floats
 from modeldsl.core.errors import ScriptError, pointing_at
 from modeldsl.core.results import Block, Notes, Result, Table
 from modeldsl.data.dataset import Dataset
-from modeldsl.data.frames import row_table, to_frame
+from modeldsl.data.frames import row_table, to_array, to_frame
 from modeldsl.data.names import folded, typeable
 from modeldsl.data.replay import MissingColumn
-from modeldsl.families.family import BINOMIAL
-from modeldsl.models import prediction, scoring, summaries
-from modeldsl.models.metrics import Scored
+from modeldsl.explain.fit_warnings import repeat_caveats
+from modeldsl.models import prediction, scoring
+from modeldsl.models.building import null_model
 from modeldsl.models.model import Model
+from modeldsl.models.prediction import Prediction
+from modeldsl.models.predictor import Predictor
 from modeldsl.models.reference_grid import typed_rows
+from modeldsl.models.unscored import note_imputed
 from modeldsl.plots import of_judgements
+from modeldsl.views.metric_views import confusion_table, confusion_view, metrics_view
 
 
 def _test_part(model: Model, workspace: Workspace) -> Dataset | None:
@@ -39,11 +39,10 @@ def _test_part(model: Model, workspace: Workspace) -> Dataset | None:
     if not part or not part.test:
         return None
     now = workspace.datasets.get(part.test.name)
-    return (
-        now
-        if now and now.part and now.part.split is part.split and not now.part.test
-        else part.test
-    )
+    if now and now.part and now.part.split is part.split and not now.part.test:
+        return now
+    # Its name has gone to other rows since.
+    return replace(part.test, name=f"the earlier {part.test.name}")
 
 
 @command(
@@ -51,7 +50,8 @@ def _test_part(model: Model, workspace: Workspace) -> Dataset | None:
     Help(
         "evaluate",
         "Score a model's predictions.",
-        "evaluate [MODEL] [on DATA] [METRIC, ...] [threshold SHARE]",
+        "evaluate [MODEL] [on DATA] [METRIC, ...] [threshold SHARE] [weighted]\n"
+        "         [unseen commonest]",
         "DATA is a data set or a file. Without `on`, it uses the test part of a split, or else the "
         "training rows. The intercept-only model is scored too, as the mark to beat. See "
         "`help metrics`.",
@@ -59,45 +59,51 @@ def _test_part(model: Model, workspace: Workspace) -> Dataset | None:
     ),
 )
 def evaluate(request: requests.Evaluate, workspace: Workspace) -> Result:
-    model, metrics, threshold = model_and_metrics(request, workspace)
-    notes, null = workspace.notes, summaries.null_model(model)
+    model, notes = workspace.model(request.model), workspace.notes
+    how, metrics = (
+        scoring_of(request, model.predictor),
+        scoring.metrics_for(model.family, request.metrics),
+    )
+    null, response = null_model(model), model.response
     data = workspace.data_for(model, request.on) if request.on else _test_part(model, workspace)
     if data is None:
-        y, predictor, baseline = model.frame.y, model.fit.predictor, null.fit.predictor
+        scored, baseline = (
+            how.of_own_rows(model.frame, each.fit.predictor).take(~model.frame.imputed)
+            for each in (model, null)
+        )
+        note_imputed(model.frame, notes)
         notes.say(
             "Scored on the training rows, which flatters the model. For an honest figure, use "
             "`crossvalidate`, `split` before fitting, or `evaluate on` other data."
         )
     else:
         data = scoring.before_recoding(model, data, workspace.datasets.values(), notes)
-        y, predictor = scoring.against(model, data, notes)
-        rows = ~np.isnan(y)
-        baseline = prediction.predict(null, data.take(rows), Notes()).predictor
-        y, predictor = y[rows], predictor[rows]
+        scored, rows = scoring.against(model.predictor, data, how, notes)
+        scoring.warn_if_seen(model, data, rows, notes)
+        guess = prediction.predict(null.predictor, data.take(rows), Notes())
+        baseline = replace(scored, predictor=guess.predictor)
         if not request.on:
-            notes.say(f"Scored on `{data.name}`, the part that the split held out.")
-    scored = Scored(y, predictor, model.family, threshold)
+            notes.say(f"Scored on the rows that the split of {model.name}'s data held out.")
     tables = {
         "metrics": pd.DataFrame([scoring.measured(scored, metrics, notes)]),
-        "baseline": pd.DataFrame([scoring.measured(replace(scored, predictor=baseline), metrics)]),
+        "baseline": pd.DataFrame([scoring.measured(baseline, metrics)]),
     }
     shown = {model.name: tables["metrics"], "intercept only": tables["baseline"]}
-    if model.response.transform:
-        tables["original"] = pd.DataFrame(
-            [scoring.measured(scoring.on_original_scale(model, scored), metrics)]
-        )
-        shown[f"{model.name} as median {model.response.original_name}"] = tables["original"]
-    if model.family is BINOMIAL:
-        tables["confusion"] = confusion_table(model, scored)
-    scoring.note_scales(model, notes)
+    if response.transform:
+        original = scoring.measured(scoring.on_original_scale(response, scored), metrics)
+        tables["original"] = pd.DataFrame([original])
+        shown[f"{model.name} as median {response.original_name}"] = tables["original"]
+    if model.family.labels:
+        tables["confusion"] = confusion_table(scored)
+    scoring.note_scales(model.predictor, how, notes)
     title = f"{model.name} on {data.name if data else 'its training rows'}"
 
     def view() -> Iterator[Block]:
-        yield metrics_view(shown, title)
-        if model.family is BINOMIAL:
-            yield confusion_view(model, scored)
+        yield metrics_view(shown, title, "original" in tables)
+        if "confusion" in tables:
+            yield confusion_view(scored, response.name)
 
-    return Result(tables, view, lambda: of_judgements.accuracy_plot(model, scored, title))
+    return Result(tables, view, lambda: of_judgements.accuracy_plot(scored, response.name, title))
 
 
 @command(
@@ -106,62 +112,88 @@ def evaluate(request: requests.Evaluate, workspace: Workspace) -> Result:
         "predict",
         "Predict for new rows, or at values that you type.",
         "predict [MODEL] on DATA | at COLUMN = VALUE, ...\n"
-        "        [interval confidence|prediction] [level SHARE] [as NAME]",
+        "        [interval confidence|prediction] [level SHARE] [time T]\n"
+        "        [unseen commonest] [as NAME]",
         "`at x = (5, 10)` gives every combination. A confidence interval is for the average at "
-        "those values, and a prediction interval for one new row. `save` writes the table.",
+        "those values, and a prediction interval for one new row. A Cox model predicts "
+        "the relative hazard, or with `time` the chance of surviving past it. `save` writes the "
+        "table.",
         "fit tip ~ bill + meal\npredict at bill = (20, 40), meal = Dinner interval prediction",
     ),
 )
 def predict(request: requests.Predict, workspace: Workspace) -> Result:
     model, notes = workspace.model(request.model), workspace.notes
-    data = workspace.data_for(model, request.on) if request.on else typed_rows(model, request.at)
+    predictor, typed = model.predictor, not request.on
+    data = (
+        workspace.data_for(model, request.on) if request.on else typed_rows(predictor, request.at)
+    )
     try:
-        found = prediction.predict(model, data, notes, typed=not request.on)
+        found = prediction.predict(predictor, data, notes, typed, request.unseen)
     except MissingColumn as lack:
-        if request.on:
-            raise
-        raise _value_needed(lack.name, model, data) from None
+        raise (_value_needed(lack.name, predictor, data) if typed else lack) from None
     prediction.warn_of_extrapolation(found, notes)
-    values, level = {"prediction": found.values}, request.level
-    title = f"Predicted {model.response.target}"
-    if request.interval or "level" in request.given:
-        kind = request.interval or ("prediction" if model.family.is_linear else "confidence")
-        with pointing_at(request.given.get("interval")):
-            values["low"], values["high"] = found.interval(kind, level)
-        title += f", with {phrasing.percent(level)} {kind} intervals"
-        if kind == "prediction" and model.frame.weights is not None:
-            notes.say("The intervals are for a new row of weight 1.")
-    if model.response.transform:
+    repeat_caveats([model], notes)
+    values, title = _predicted(request, found, data, notes)
+    if (response := predictor.response).transform:
         names = ("original", "original_low", "original_high")
-        values |= dict(zip(names, [model.response.original(column) for column in values.values()]))
+        values |= dict(zip(names, [response.original(column) for column in values.values()]))
         notes.say(
-            f"`original` is transformed back: a median of {model.response.original_name}, not a "
-            "mean."
+            f"`original` is transformed back: a median of {response.original_name}, not a mean."
         )
-    keep_rows(request.alias, model, data, values, workspace)
-    table = row_table(data, values) if request.on else to_frame(data, values)
+    columns = _as_columns(values, predictor.family.labels)
+    keep_rows(request.alias, predictor.formula, data, columns, workspace)
+    arrays = {name: to_array(column) for name, column in columns.items()}
+    table = to_frame(data, arrays) if typed else row_table(data, arrays)
 
     def view() -> Iterator[Block]:
-        used = {folded(name) for name in model.formula.columns}
-        given = [name for name in table if name not in ("row", *values)]
-        given = [name for name in given if folded(name) in used][:4] if request.on else given
-        yield Table(
-            table[(["row"] if request.on else []) + given + list(values)],
-            title,
-            most=10 if request.on else 60,
-            is_data=True,
-        )
+        used = {folded(name) for name in predictor.formula.columns}
+        given = [name for name in table if name not in ("row", *columns)]
+        given = given if typed else ["row", *[name for name in given if folded(name) in used][:4]]
+        yield Table(table[given + list(columns)], title, most=60 if typed else 10, is_data=True)
 
     return Result(
         {"predictions": table},
         view,
-        lambda: of_judgements.predictions_plot(data.rows, values, title),
+        lambda: of_judgements.predictions_plot(data, typed, values, predictor.family.labels, title),
     )
 
 
-def _value_needed(first: str, model: Model, given: Dataset) -> ScriptError:
-    unset = [name for name in model.formula.predictors if name not in given.columns]
-    needed = [first, *(source for name in unset for source in model.data.sources(name))]
-    lacking = [typeable(name) for name in dict.fromkeys(needed) if name not in given.columns]
+def _predicted(
+    request: requests.Predict, found: Prediction, data: Dataset, notes: Notes
+) -> tuple[dict[str, Floats], str]:
+    """The predictions and any intervals, and what they are of."""
+    model = found.model
+    if request.time is not None:
+        with pointing_at(request.given["time"]):
+            chances = model.family.survival(found.predictor, request.time)
+        return {"prediction": chances}, f"Chance of surviving past {phrasing.exact(request.time)}"
+    values, title = {"prediction": found.values}, f"Predicted {model.response.predicted}"
+    if not request.interval and "level" not in request.given:
+        return values, title
+    kind = request.interval or ("prediction" if model.family.is_linear else "confidence")
+    scatter: Floats | float = 0.0
+    with pointing_at(request.given.get("interval")):
+        if kind == "prediction":
+            scatter = prediction.scatter(model, data, notes, typed=not request.on)
+        values["low"], values["high"] = found.interval(request.level, scatter)
+    return values, f"{title}, with {phrasing.percent(request.level)} {kind} intervals"
+
+
+def _as_columns(values: Mapping[str, Floats], levels: tuple[str, ...]) -> dict[str, Column]:
+    """A model of several levels gives the likeliest, and then each figure for each level."""
+    if (chances := values["prediction"]).ndim == 1:
+        return {name: Column(column) for name, column in values.items()}
+    likeliest = np.where(np.isnan(chances[:, 0]), -1, chances.argmax(axis=1)).astype(np.int32)
+    return {"prediction": Column(likeliest, levels)} | {
+        f"{'p' if name == 'prediction' else name}[{level}]": Column(table[:, place])
+        for name, table in values.items()
+        for place, level in enumerate(levels)
+    }
+
+
+def _value_needed(first: str, model: Predictor, given: Dataset) -> ScriptError:
+    made = {step.target for step in model.inputs.steps}
+    unset = [name for name in model.formula.predictors if name not in made]
+    lacking = [typeable(n) for n in dict.fromkeys([first, *unset]) if n not in given.columns]
     hint = f"Add `{', '.join(f'{name} = ...' for name in lacking)}` after `at`."
     return ScriptError(f"The model needs a value for `{first}`.", hint)

@@ -25,7 +25,7 @@ class Help:
     def script(self) -> str:
         return (
             self.example
-            if self.example.startswith("load")
+            if self.example.startswith(("load", "simulate"))
             else f"load example tips\n{self.example}"
         )
 

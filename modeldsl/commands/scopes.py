@@ -1,4 +1,4 @@
-"""Turns the formula and clauses of a statement into the rows and terms to work on."""
+"""Turns the formula and clauses of a statement into the rows, terms and folds to work on."""
 
 from __future__ import annotations
 
@@ -10,49 +10,102 @@ import numpy as np
 from modeldsl.binding import model_requests as requests
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
+from modeldsl.core.columns import Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.names import find_column
-from modeldsl.families.family import FAMILIES
-from modeldsl.formula.expansion import Algebra, expand
-from modeldsl.formula.terms import Formula
+from modeldsl.families import FAMILIES
+from modeldsl.families.links import LINKS
+from modeldsl.inference.covariance import Covariance
+from modeldsl.linalg.arrays import positions_in
+from modeldsl.models.model import Model
 from modeldsl.models.model_frame import ModelFrame
+from modeldsl.models.recipe import Recipe, Written
 from modeldsl.search.criteria import CRITERIA
 from modeldsl.search.folds import Folding
 from modeldsl.syntax import expression_nodes as ex
 
 
-def frame_of(
-    request: requests.MakesModel, workspace: Workspace, folding: Folding | None = None
-) -> ModelFrame:
-    data, written = workspace.data, request.formula
-    response = written.response
-    family = FAMILIES[request.family] if request.family else None
-    weights = data.resolve(request.weights) if request.weights else None
-    right, formulas = written.terms, _named_formulas(written.terms, workspace)
-    base = next((workspace.models[name] for name in formulas), None)
+def recipe_of(
+    request: requests.MakesModel,
+    workspace: Workspace,
+    folding: Folding | None = None,
+    **clauses: ex.Node | None,
+) -> Recipe:
+    """Without its selection. `clauses` are those that name terms, by the selection's fields."""
+    data, notes, response = workspace.data, workspace.notes, request.formula.response
+    terms = {name: node for name, node in clauses.items() if node}
+    in_formula = _named_models(workspace, request.formula.terms)
     if response is None:
-        base = workspace.models[request.base]
-        response, formulas[base.name] = base.formula.response, base.formula
-    if base:
+        in_formula = {request.base: workspace.models[request.base], **in_formula}
+    family = FAMILIES[request.family] if request.family else None
+    link = LINKS[request.link] if request.link else None
+    weights = data.resolve(request.weights) if request.weights else None
+    covariance = covariance_of(request, data)
+    if base := next(iter(in_formula.values()), None):
+        response = response or base.formula.response
         if not weights and base.frame.weights_column:
             weights = data.resolve(ex.Word(base.frame.weights_column))
-        if data.resolved(response) == base.formula.response or not written.response:
-            family = family or base.family
-        elif not family and not base.family.is_linear:
-            workspace.notes.say(f"The response is not {base.name}'s, so its family is not taken.")
-    reserved = {weights: "the weights", folding and folding.column: "the folds"}
-    jobs = {name: job for name, job in reserved.items() if isinstance(name, str)}
-    formula = expand(response, right, data, formulas, jobs, workspace.notes)
-    also = [folding.column] if folding and folding.column else []
-    return ModelFrame.of(formula, data, family, weights, also, workspace.notes)
+        if covariance.is_classical and request.has_errors:
+            cluster = base.frame.covariance.cluster
+            covariance = replace(
+                base.frame.covariance, cluster=cluster and data.resolve(ex.Word(cluster))
+            )
+        is_same = not request.formula.response or data.resolved(response) == base.formula.response
+        if is_same and not family:
+            family, link = FAMILIES[base.family.name], link or base.family.link
+        elif not family and base.family != FAMILIES["gaussian"]:
+            notes.say(f"The response is not {base.name}'s, so its family is not taken.")
+    assert response
+    fold_column = folding.column if folding else None
+    jobs = {weights: "the weights", fold_column: "the folds", covariance.cluster: "the clusters"}
+    written = Written(response, request.formula.terms, {n: j for n, j in jobs.items() if n}, terms)
+    named = in_formula | _named_models(workspace, *terms.values())
+    formulas = {name: model.stands_for for name, model in named.items()}
+    formula = written.formula(data, formulas, notes)
+    also = [fold_column] if fold_column else []
+    frame = ModelFrame.of(formula, data, family, link, weights, covariance, also, notes)
+    parents = {name: model.recipe for name, model in named.items() if model.has_chosen_terms}
+    return Recipe(frame, written=written, models=formulas, parents=parents)
 
 
-def _named_formulas(terms: ex.Node, workspace: Workspace) -> dict[str, Formula]:
-    """The models named among these terms. Where a name could be a column too, it is the column."""
+def covariance_of(request: requests.TakesErrors, data: Dataset) -> Covariance:
+    return Covariance(request.robust, data.resolve(request.cluster) if request.cluster else None)
+
+
+def _named_models(workspace: Workspace, *terms: ex.Node) -> dict[str, Model]:
+    """Where a name could be a column too, it is the column."""
     models, columns = workspace.models, workspace.data.columns
-    named = (name for name in ex.names_in(terms) if name in models)
-    return {name: models[name].formula for name in named if not find_column(name, columns)}
+    named = (name for name in ex.names_in(*terms) if name in models)
+    return {name: models[name] for name in named if not find_column(name, columns)}
+
+
+def search_of(
+    request: requests.Searches, workspace: Workspace, **clauses: ex.Node | None
+) -> tuple[Recipe, dict[str, Any]]:
+    """The recipe without its selection, and the settings that every search has."""
+    folding = folding_of(request, workspace.data) if request.criterion == "cv" else None
+    recipe = recipe_of(request, workspace, folding, keep=request.keep, **clauses)
+    scope, most = replace(recipe.scope, for_search=True), request.max
+    by = request.criterion_for(scope.family)
+    assert recipe.written
+    places = recipe.written.places(scope, recipe.models, workspace.notes)
+    if most is not None and most < (kept := len(places.get("keep", ()))):
+        message = f"`max {most}` leaves no room for the {phrasing.count(kept, 'kept term')}."
+        request.refuse("max", message, "`max` counts kept terms too.")
+    is_backward = isinstance(request, requests.Step) and request.direction == "backward"
+    needs_all = is_backward or CRITERIA[by].needs_full_fit
+    count = scope.family.coefficient_count(scope.design.width)
+    if count >= len(scope) and (needs_all or most is None):
+        raise ScriptError(
+            f"The scope has {count:,} coefficients and only {len(scope):,} rows, so its largest "
+            "models would fit anything.",
+            "Use `step forward` with `max`, by aic or bic; or use `lasso`."
+            if needs_all
+            else "Bound the search with `max`, such as `max 3`; or use `lasso`.",
+        )
+    settings = {"by": by, "most": most, "each_size": request.each_size, "folding": folding}
+    return replace(recipe, scope=scope), settings | places
 
 
 def folding_of(request: requests.TakesFolds, data: Dataset) -> Folding:
@@ -61,51 +114,33 @@ def folding_of(request: requests.TakesFolds, data: Dataset) -> Folding:
     return Folding("loo") if folds.means("loo") else Folding("column", column=data.resolve(folds))
 
 
-def scope_of(request: requests.Searches, workspace: Workspace) -> tuple[ModelFrame, dict[str, Any]]:
-    """The scope, and the settings that every search has."""
-    by = request.criterion
-    folding = folding_of(request, workspace.data) if by == "cv" else None
-    frame = frame_of(request, workspace, folding)
-    scope = replace(frame, for_search=True)
-    request.check_criterion(scope.response.family)
-    keep, most = places_of(request.keep, scope, workspace), request.max
-    if most is not None and most < len(keep):
-        message = f"`max {most}` leaves no room for the {phrasing.count(len(keep), 'kept term')}."
-        raise ScriptError(message, "`max` counts kept terms too.", request.given.get("max"))
-    is_backward = isinstance(request, requests.Step) and request.direction == "backward"
-    needs_all = is_backward or CRITERIA[by].needs_full_fit
-    if scope.design.width >= len(scope) and (needs_all or most is None):
-        raise ScriptError(
-            f"The scope has {scope.design.width:,} coefficients and only {len(scope):,} rows, "
-            "so its largest models would fit anything.",
-            "Use `step forward` with `max`, by aic or bic; or use `lasso`."
-            if needs_all
-            else "Bound the search with `max`, such as `max 3`; or use `lasso`.",
-        )
-    return scope, {
-        "by": by,
-        "keep": keep,
-        "most": most,
-        "each_size": request.each_size,
-        "folding": folding,
-    }
+def with_later_columns(model: Model, workspace: Workspace, *words: object) -> Model:
+    """The model, with those of the named columns that were made after its fit added to its data."""
+    data = model.data
+    for word in words:
+        if not isinstance(word, ex.Word) or find_column(word.text, data.columns, word.span):
+            continue
+        for later in (workspace.current_data, *workspace.datasets.values()):
+            if later is None or later.origin != data.origin:
+                continue
+            name = find_column(word.text, later.columns, word.span)
+            is_there = np.isin(data.rows, later.rows)
+            if name and is_there[model.frame.used].all():
+                places = positions_in(later.rows, np.where(is_there, data.rows, later.rows[0]))
+                column = later.columns[name].take(places).with_gaps(~is_there)
+                data = data.with_columns({name: column}, ())
+                break
+    return model if data is model.data else replace(model, frame=replace(model.frame, data=data))
 
 
-def places_of(written: ex.Node | None, scope: ModelFrame, workspace: Workspace) -> tuple[int, ...]:
-    """The places in the scope of these terms, and of those that hierarchy brings with them."""
-    if written is None:
-        return ()
-    formula = scope.formula
-    places = {term.key: place for place, term in enumerate(formula.terms)}
-    models = _named_formulas(written, workspace)
-    algebra = Algebra(scope.data, models, lambda: formula.predictors, workspace.notes)
-    named = []
-    for term in algebra.terms(written):
-        if term.key not in places:
-            hint = f"Add it to the formula, whose terms are {phrasing.listing(formula.terms, 12)}."
-            raise ScriptError(f"`{term}` is not in the scope of the search.", hint, written.span)
-        named.append(places[term.key])
-    whole = np.flatnonzero(scope.scope.with_margins(scope.scope.mask(named))).tolist()
-    if added := [formula.terms[place] for place in whole if place not in named]:
-        workspace.notes.say(f"Hierarchy brings in {phrasing.listing(added)} as well.")
-    return tuple(whole)
+def folds_for(
+    request: requests.TakesFolds, model: Model, workspace: Workspace
+) -> tuple[Folding, Positions | None]:
+    """The folding, and if a column gives it, a code for each row of the model's data."""
+    frame = with_later_columns(model, workspace, request.folds).frame
+    folding = folding_of(request, frame.data)
+    if (codes := frame.groups(folding)) is None:
+        return folding, None
+    groups = np.zeros(len(frame.data), np.intp)
+    groups[frame.used] = codes
+    return folding, groups

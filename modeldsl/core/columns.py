@@ -112,6 +112,10 @@ class Column:
         values = self.values[positions]
         return Column(values, self.levels, self.ordered, self.doubt, self.sign, self.decimal)
 
+    def with_gaps(self, rows: Mask) -> Column:
+        gap = {"category": -1, "number": np.nan, "date": np.datetime64("NaT")}[self.kind]
+        return replace(self, values=np.where(rows, gap, self.values))  # type: ignore[call-overload]
+
     def per_level(self, values: Sequence[Any] | NDArray[Any], gap: Any) -> NDArray[Any]:
         """Give each row its level's entry in `values`."""
         return np.array([*values, gap])[self.values]

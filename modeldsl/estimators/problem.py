@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from modeldsl.core.columns import Floats, Mask, Positions
 from modeldsl.estimators.scope import Scope
-from modeldsl.families.family import Family
+from modeldsl.linalg.aliasing import Aliasing
 from modeldsl.linalg.arrays import lengths_of, row_squares
 from modeldsl.linalg.r_factor import BLOCK_VALUES, r_factor, r_factor_in_blocks
-from modeldsl.linalg.updatable_qr import UpdatableQR
+from modeldsl.linalg.updatable_qr import TOLERANCE, UpdatableQR, shares_outside
+
+if TYPE_CHECKING:
+    from modeldsl.estimators.likelihood import Likelihood
+    from modeldsl.families.family import Family
+
+_ROUNDING = 1e-14  # the share of a column's uncentred norm that may be rounding error
 
 
 def applied(coefficients: Floats, rows: Floats) -> Floats:
@@ -27,6 +33,25 @@ def applied(coefficients: Floats, rows: Floats) -> Floats:
 
         return csr_array(coefficients) @ rows.T
     return coefficients @ rows.T
+
+
+def predictor_of(
+    family: Family, parameters: Floats, x: Floats, offset: Floats | float | None
+) -> Floats:
+    """Each row's predictor; with a row of parameters for each model, a stack of them."""
+    columns, equations = x.shape[1], family.equations
+    slopes, ancillary = (
+        parameters[..., : columns * equations],
+        parameters[..., columns * equations :],
+    )
+    if equations > 1:
+        return x @ slopes.reshape(*slopes.shape[:-1], columns, equations)
+    eta = applied(slopes, x)
+    return family.predictor(eta if offset is None else eta + offset, ancillary)
+
+
+def _target(family: Family, y: Floats, offset: Floats | None) -> Floats:
+    return y - offset if family.is_linear and offset is not None else family.target(y)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +70,8 @@ class Problem:
     # The same rows, with the design's transforms learnt from only some of them.
     relearn: Callable[[Positions], Problem] | None = None
     stand_in: Floats | None = None  # rows already known to reduce to the same thing
+    clusters: Positions | None = None  # each row's, for clustered errors
+    imputed: Mask | None = None  # the rows whose response was filled in, and is never scored
 
     @classmethod
     def of(
@@ -56,7 +83,7 @@ class Problem:
         offset: Floats | None,
     ) -> Problem:
         """`design` builds the given rows afresh, with a spare last column."""
-        target = y - offset if family.is_linear and offset is not None else y
+        target = _target(family, y, offset)
         shift = np.zeros(scope.width + 1)
 
         def read(rows: slice) -> Floats:
@@ -68,6 +95,7 @@ class Problem:
         if scope.intercept:  # a median, so that one wild value cannot drag the shift along
             sample = np.sort(read(slice(None, None, max(1, len(y) // 31))), axis=0)
             shift[1:] = sample[len(sample) // 2, 1:]
+            shift[-1] *= family.is_linear
         return cls(read, shift, scope, family, y, offset=offset)
 
     def __len__(self) -> int:
@@ -80,6 +108,11 @@ class Problem:
     @property
     def x(self) -> Floats:
         return self.matrix[:, :-1]
+
+    @property
+    def target(self) -> Floats:
+        """The last column of the matrix, without building the others."""
+        return _target(self.family, self.y, self.offset) - self.shift[-1]
 
     @property
     def total_weight(self) -> float:
@@ -97,11 +130,27 @@ class Problem:
 
     @cached_property
     def norms(self) -> Floats:
-        """The size against which each column is judged to be redundant."""
-        norms = lengths_of(self.r_factor)
-        if self.scope.intercept:  # the intercept's row is the only one that a shift changes
-            norms = np.hypot(norms, self.r_factor[0, 0] * self.shift)
+        """The size against which each column is judged to be redundant.
+
+        With an intercept that is its centred norm, or more where its mean leaves it few digits.
+        """
+        norms = self._uncentred_norms
+        if self.scope.intercept:
+            centred = np.maximum(lengths_of(self.r_factor[1:]), norms * (_ROUNDING / TOLERANCE))
+            norms = np.append(norms[0], centred[1:])
         return np.where(norms > 0, norms, 1.0)
+
+    @property
+    def _uncentred_norms(self) -> Floats:
+        norms = lengths_of(self.r_factor)
+        # The intercept's row is the only one that a shift changes.
+        return np.hypot(norms, self.r_factor[0, 0] * self.shift) if self.scope.intercept else norms
+
+    @cached_property
+    def parameter_norms(self) -> Floats:
+        """What turns the parameters of the scaled columns into those of the shifted ones."""
+        slopes = np.repeat(self.norms[:-1], self.family.equations)
+        return np.append(slopes, np.ones(self.family.ancillaries))
 
     @cached_property
     def column_sds(self) -> Floats:
@@ -123,24 +172,72 @@ class Problem:
         qr.add(self.scope.columns(terms))
         return qr
 
+    def spans_constant(self, terms: Mask) -> bool:
+        """True with an intercept, and for `0 + category`, whose indicators add up to one."""
+        if self.scope.intercept or not terms.any():
+            return self.scope.intercept
+        columns = self.x[:, self.scope.columns(terms)]
+        return bool(shares_outside(columns, np.ones(len(self)))[0] < TOLERANCE)
+
+    def aliasing(self, qr: UpdatableQR | None = None) -> Aliasing:
+        """By default, among all the columns."""
+        qr = qr or self.qr(self.scope.everything())
+        return Aliasing.of(qr, self.norms[:-1], self.total_weight)
+
+    def likelihood(self, scaled: bool = True) -> Likelihood:
+        """On the columns scaled as in `qr`, or else only shifted."""
+        x = self.x / self.norms[:-1] if scaled else self.x
+        offset = self._offset if self.shift[-1] else self.offset
+        return self.family.likelihood(x, self.y, self.weights, offset, self.family)
+
+    @property
+    def _offset(self) -> Any:
+        return self.shift[-1] + (0 if self.offset is None else self.offset)
+
     @cached_property
     def perfect_rss(self) -> float:
         """At or below this, a linear model's residuals are rounding error."""
         varying = self.r_factor[self.scope.intercept :, -1]
-        return max(1e-22 * float(varying @ varying), (2e-15 * self.norms[-1]) ** 2)
+        return max(1e-22 * float(varying @ varying), (2e-15 * self._uncentred_norms[-1]) ** 2)
 
-    def predictor(self, coefficients: Floats) -> Floats:
-        """The linear predictor, from coefficients on the shifted columns; a row for each model."""
-        eta = applied(coefficients, self.x)
-        if self.family.is_linear:
-            eta += self.shift[-1]
-        return eta if self.offset is None else eta + self.offset
+    @cached_property
+    def perfect_deviance(self) -> float:
+        return self.perfect_rss if self.family.is_linear else self.likelihood(scaled=False).perfect
 
-    def deviance(self, coefficients: Floats) -> Any:
+    def predictor(self, parameters: Floats) -> Floats:
+        return predictor_of(self.family, parameters, self.x, self._offset)
+
+    def row_losses(self, parameters: Floats) -> Floats:
+        """Each row's deviance under each model, before weights."""
+        if self.family.ancillaries:
+            return self.likelihood(scaled=False).row_losses(parameters)
+        return self.family.unit_deviance(self.y, self.predictor(parameters))
+
+    def deviance(self, parameters: Floats) -> Any:
         """These rows' deviance under each model."""
-        if not self.family.is_linear:
-            return self.family.deviance(self.y, self.predictor(coefficients), self.weights)
-        return row_squares(applied(coefficients, self.r_factor[:, :-1]) - self.r_factor[:, -1])
+        if self.family.is_linear:
+            return row_squares(applied(parameters, self.r_factor[:, :-1]) - self.r_factor[:, -1])
+        losses = self.row_losses(parameters)
+        return losses.sum(axis=-1) if self.weights is None else losses @ self.weights
+
+    def pearson(self, parameters: Floats) -> Any:
+        """A GLM's sum of squared Pearson residuals under each model."""
+        family = self.family
+        return row_squares(
+            family.pearson_residuals(self.y, self.predictor(parameters), self.weights)
+        )
+
+    def narrowed(self, terms: Mask) -> Problem:
+        """The same rows with just these terms."""
+        columns = [*self.scope.columns(terms), -1]
+        return replace(
+            self,
+            read=lambda rows: self.matrix[rows][:, columns],
+            shift=self.shift[columns],
+            scope=self.scope.narrowed(terms),
+            relearn=None,
+            stand_in=self.r_factor[:, columns],
+        )
 
     def take(self, chosen: Positions, stand_in: Floats | None = None) -> Problem:
         def relearn(learning: Positions) -> Problem:
@@ -162,6 +259,8 @@ class Problem:
             part(self.groups),
             relearn if self.relearn else None,
             stand_in,
+            part(self.clusters),
+            part(self.imputed),
         )
 
     def learnt_from(self, training: Positions) -> Problem:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -38,6 +39,11 @@ class Scope:
 
     def everything(self) -> Mask:
         return np.ones(len(self), bool)
+
+    def narrowed(self, model: Mask) -> Scope:
+        """The scope of just these terms, without their hierarchy."""
+        edges = np.cumsum([self.intercept, *self.widths[model]], dtype=int).tolist()
+        return Scope([range(*pair) for pair in itertools.pairwise(edges)], self.intercept)
 
     def column_masks(self, models: Mask) -> Mask:
         columns = np.repeat(models, self.widths, axis=-1)

@@ -12,28 +12,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from modeldsl.core.columns import Floats, Mask
-from modeldsl.estimators.aliasing import Aliasing
 from modeldsl.estimators.problem import Problem
+from modeldsl.linalg.aliasing import Aliasing
+
+LEAST_DRIFT = 0.1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Separation:
-    rows: Mask
     aliasing: Aliasing | None  # among the other rows, if there are any
+
+    @classmethod
+    def of(cls, problem: Problem, kept: list[int], rows: Mask) -> Separation:
+        """`kept` are the fit's columns, and `rows` those that it foretells."""
+        if rows.all():
+            return cls(None)
+        others = problem.take(np.flatnonzero(~rows))
+        qr = others.qr(problem.scope.mask())
+        qr.add(kept[problem.scope.intercept :])
+        # If the other rows determine every column, it is an ancillary parameter that runs away.
+        return cls(others.aliasing(qr) if qr.aliased else None)
 
     def leaves_unknown(self, shifted: Floats) -> Mask:
         """For each row of a design, or difference of rows: whether its fit has no bound."""
         unknown = self.aliasing.broken(shifted) if self.aliasing else shifted != 0
         return unknown.sum(axis=1) > 0
-
-
-def separation_of(problem: Problem, kept: list[int], last_step: Floats) -> Separation | None:
-    """`kept` are the fit's columns, and `last_step` is in each row's linear predictor."""
-    if not (rows := np.abs(last_step) > 0.1).any():
-        return None
-    if rows.all():
-        return Separation(rows, None)
-    others = problem.take(np.flatnonzero(~rows))
-    qr = others.qr(problem.scope.mask())
-    qr.add(kept[problem.scope.intercept :])
-    return Separation(rows, Aliasing(others, qr))

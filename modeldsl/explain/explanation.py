@@ -8,28 +8,30 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Column, Floats
-from modeldsl.explain.differences import difference, figure, level_of, obstacle
+from modeldsl.explain.differences import difference, figure, level_at, obstacle, p_value
 from modeldsl.explain.intercept import intercept_meaning
 from modeldsl.explain.joint_effects import joint_effect
+from modeldsl.explain.search_notes import search_notes
 from modeldsl.expressions.evaluator import inputs_of
-from modeldsl.families.family import BINOMIAL
 from modeldsl.formula.coding import CategoryCoding
 from modeldsl.formula.terms import Factor, Term
 from modeldsl.models import summaries
+from modeldsl.models.metrics import METRICS
 from modeldsl.models.model import Model
 from modeldsl.models.response import argument_name, as_call
+from modeldsl.models.scoring import Scoring
 from modeldsl.syntax.expression_nodes import names_in
 from modeldsl.syntax.printing import written, written_name
 
 Sentence = tuple[str, str]  # its topic and its text
 _MOST_LEVELS = 8
+_INSEPARABLE = "a difference that cannot be estimated apart from the other terms."
 _NOT_CAUSES = (
     "These are associations in this data, not causes: changing a predictor need not change the "
     "response, since something outside the model may drive both."
@@ -52,8 +54,7 @@ def _columns_by_term(model: Model) -> dict[Term, list[str]]:
     """Where `let` made one predictor from another, as in `let sq = x^2`, both count as `x`."""
     direct = {
         term: [name for factor in term.factors for name in inputs_of(factor.values)]
-        for term, block in zip(model.formula.terms, model.frame.design.blocks)
-        if model.fit.root is not None or model.fit.estimated[block.start : block.stop].any()
+        for term in model.stands_for.terms
     }
     sources = {name: model.data.sources(name) for names in direct.values() for name in names}
     uses = Counter(source for each in sources.values() for source in each)
@@ -66,7 +67,7 @@ def _columns_by_term(model: Model) -> dict[Term, list[str]]:
 class _Explainer:
     def __init__(self, model: Model) -> None:
         self.model, self.design, self.rows = model, model.frame.design, model.frame.rows
-        self.table = list(summaries.coefficients(model).itertuples())
+        self.estimated = model.estimates.estimated
         self.columns = _columns_by_term(model)
         self.uses = Counter(name for names in self.columns.values() for name in names)
 
@@ -74,18 +75,19 @@ class _Explainer:
         model = self.model
         yield "model", self._opening()
         joint: dict[str, None] = {}
+        gone = [term for term in model.formula.terms if term not in self.columns]
         for term, block in zip(model.formula.terms, self.design.blocks):
-            rows = self.table[block.start : block.stop]
-            if model.fit.root is None and not any(row.estimate for row in rows):
-                yield str(term), f"The penalty shrinks {term} to zero, so it plays no part."
+            if term not in self.columns:
+                if len(gone) <= _MOST_LEVELS:
+                    yield str(term), f"The penalty shrinks {term} to zero, so it plays no part."
             elif self._stands_alone(term):
-                yield from ((str(term), text) for text in self._lone_term(term, rows))
+                yield from ((str(term), text) for text in self._lone_term(term, block))
             else:
                 joint |= dict.fromkeys(self.columns[term])
         yield from ((name, joint_effect(model, name, self.columns)) for name in joint)
         for offset in map(written, model.formula.offsets):
             yield "offset", f"{offset} is an offset: its coefficient is fixed at 1, not estimated."
-        if model.formula.intercept:
+        if model.formula.intercept and (model.family.reports_intercept or model.family.thresholds):
             yield "intercept", intercept_meaning(model, bool(self.uses))
         yield "fit", self._fit()
         yield from (("search", text) for text in self._search())
@@ -94,7 +96,8 @@ class _Explainer:
 
     def _opening(self) -> str:
         model, weights = self.model, self.model.frame.weights_column
-        target = ("the " if model.family is BINOMIAL else "") + model.response.target
+        target = model.response.predicted
+        target = target if target == model.response.name else f"the {target}"
         names = phrasing.listing(map(written_name, self.uses))
         sources = f"from {names}" if names else "without any predictor"
         return (
@@ -116,18 +119,18 @@ class _Explainer:
             named and f", holding {named} fixed"
         )
 
-    def _lone_term(self, term: Term, rows: list[Any]) -> Iterator[str]:
+    def _lone_term(self, term: Term, block: range) -> Iterator[str]:
         factor, holding = term.factors[0], self._holding(self.columns[term])
         coding = self.design.codings[factor]
-        if all(np.isnan(row.estimate) for row in rows):
+        if not self.model.is_shrunk and not self.estimated[block].any():
             yield f"{term} has no estimate: the terms before it already hold the same information."
         elif not isinstance(coding, CategoryCoding):
             phrase, size = self._step(factor)
-            yield f"{phrase} goes with {self._effect(rows[0], size, holding)}"
-        elif len(rows) == len(coding.levels):
+            yield f"{phrase} goes with {self._effect(block[0], size, holding)}"
+        elif len(block) == len(coding.levels):
+            rows = (self._change([column], 1) for column in block)
             each = (
-                f"{level}, "
-                + ("unknown" if self._obstacle([row], 1) else level_of(self.model, row.estimate))
+                f"{level}, {'unknown' if obstacle(self.model, row) else level_at(self.model, row)}"
                 for level, row in zip(coding.levels, rows)
             )
             where = " when the other predictors are 0 or at their baseline" if holding else ""
@@ -136,9 +139,9 @@ class _Explainer:
                 f"{'; '.join(each)}."
             )
         elif coding.ordered:
-            yield self._trend(term, coding, rows, holding)
+            yield self._trend(term, coding, block, holding)
         else:
-            yield from self._levels(term, coding, rows, holding)
+            yield from self._levels(term, coding, block, holding)
 
     def _step(self, factor: Factor) -> tuple[str, float]:
         call = as_call(factor.expression, self.model.data)
@@ -155,47 +158,41 @@ class _Explainer:
             return f"Each extra {phrasing.number(size)} of {factor}", size
         return f"Each extra unit of {factor}", 1.0
 
-    def _obstacle(self, rows: list[Any], steps: Floats | float) -> str | None:
-        change = np.zeros(len(self.table))
-        change[[row.Index for row in rows]] = steps
-        return obstacle(self.model, change)
+    def _change(self, columns: Sequence[int], steps: Floats | float) -> Floats:
+        change = np.zeros(self.design.width)
+        change[list(columns)] = steps
+        return change
 
-    def _effect(self, row: Any, size: float, holding: str) -> str:
-        if np.isnan(row.estimate):
-            return "a difference that cannot be estimated apart from the other terms."
-        if reason := self._obstacle([row], self.model.column_sds[row.Index]):
+    def _effect(self, column: int, size: float, holding: str) -> str:
+        model, change = self.model, self._change([column], size)
+        if not self.estimated[column]:
+            return "no difference." if model.is_shrunk else _INSEPARABLE
+        if reason := obstacle(model, self._change([column], model.column_sds[column])):
             return f"{reason}."
-        if not row.estimate:
-            return "no difference."
-        text = f"{difference(self.model, row.estimate * size)}{holding}."
-        if row.p_value > 0.05:
-            text += (
-                " The data are also consistent with no difference (p = "
-                f"{phrasing.p_value(row.p_value)})."
-            )
+        text = f"{difference(model, change)}{holding}."
+        if (p := p_value(model, change[None])) > 0.05:
+            text += f" The data are also consistent with no difference (p = {phrasing.p_value(p)})."
         return text
 
     def _levels(
-        self, term: Term, coding: CategoryCoding, rows: list[Any], holding: str
+        self, term: Term, coding: CategoryCoding, block: range, holding: str
     ) -> Iterator[str]:
         baseline, *others = coding.levels
-        pairs = list(zip(others, rows))
+        pairs, slopes = list(zip(others, block)), self.model.estimates.coefficients[:, -1]
         if len(pairs) > _MOST_LEVELS:
-            pairs = sorted(
-                (p for p in pairs if not np.isnan(p[1].estimate)), key=lambda p: p[1].estimate
-            )
+            pairs = sorted((p for p in pairs if self.estimated[p[1]]), key=lambda p: slopes[p[1]])
             pairs = pairs[:1] + pairs[1:][-1:]
             yield (
                 f"{term} has {len(others)} levels besides its baseline, {baseline}. These are the "
                 "two extremes."
             )
-        for level, row in pairs:
+        for level, column in pairs:
             yield (
                 f"Against the baseline {baseline}, {term} = {level} goes with "
-                f"{self._effect(row, 1, holding)}"
+                f"{self._effect(column, 1, holding)}"
             )
 
-    def _trend(self, term: Term, coding: CategoryCoding, rows: list[Any], holding: str) -> str:
+    def _trend(self, term: Term, coding: CategoryCoding, block: range, holding: str) -> str:
         steps = np.arange(len(coding.levels))
         contrasts = coding.columns(Column(steps, coding.levels), full=False)
         change = contrasts[-1] - contrasts[0]
@@ -205,19 +202,25 @@ class _Explainer:
             "curved, and so on), not the effects of single levels."
         )
         ends = f"{coding.levels[-1]} rather than {coding.levels[0]} goes with"
-        if reason := self._obstacle(rows, change):
-            return f"{opening} Having {ends} {reason}."
-        size = difference(self.model, change @ np.nan_to_num([row.estimate for row in rows]))
-        slope = "upward" if rows[0].estimate > 0 else "downward"
-        return f"{opening} The straight trend is {slope}, and {ends} {size}{holding}."
+        change = self._change(block, change)
+        size = obstacle(self.model, change) or f"{difference(self.model, change)}{holding}"
+        return f"{opening} Having {ends} {size}."
 
     def _fit(self) -> str:
         model, row = self.model, summaries.model_row(self.model)
-        if not model.family.is_linear:
-            share = max(1 - model.fit.deviance / summaries.null_model(model).fit.deviance, 0)
+        if "concordance" in model.family.metrics:
+            share = METRICS["concordance"].measure(
+                Scoring().of_own_rows(model.frame, model.fit.predictor)
+            )
+            return (
+                "Of two of these rows, the model gives the higher hazard to the one with the "
+                f"earlier event {phrasing.percent(share)} of the time (the concordance)."
+            )
+        if "null_deviance" in row:
+            share = max(1 - row["deviance"] / row["null_deviance"], 0)
             return (
                 f"The model removes {phrasing.percent(round(share, 12), 2)} of the deviance that "
-                "the intercept alone leaves. `evaluate` shows how well it predicts."
+                "is left with no predictors. `evaluate` shows how well it predicts."
             )
         what = "variation in" if model.is_centred else "uncentred sum of squares (no intercept) of"
         after = ", less its offset," if model.formula.offsets else ""
@@ -228,21 +231,21 @@ class _Explainer:
         )
 
     def _search(self) -> Iterator[str]:
-        model, report = self.model, self.model.report
-        if not report:
-            return
-        remarks = " ".join(report.remarks.values())
-        if model.recipe.is_penalized:
+        model, report, scope = self.model, self.model.report, self.model.recipe.scope.formula
+        if report and model.is_shrunk:
             yield (
-                f"{report.title} pulls every coefficient towards zero to predict better, so the "
-                f"sizes above are understated on purpose. {remarks}"
+                f"{report.title} shrinks the coefficients as a whole towards zero to predict "
+                "better. So the sizes above are biased on purpose, mostly downwards, though one "
+                f"can grow as a related one shrinks. {' '.join(search_notes(report, scope))}"
             )
-            return
-        offered = phrasing.count(len(model.recipe.scope.formula.terms), "term")
-        chose = model.formula.right_side if model.formula.terms else "none"
-        yield f"{report.title} chose {chose} out of {offered}. {remarks}".rstrip()
-        if model.formula.terms:
+        elif report:
+            offered = phrasing.count(len(scope.terms), "term")
+            chose = model.formula.right_side if model.formula.terms else "none"
+            notes = search_notes(report, scope)
+            yield " ".join([f"{report.title} chose {chose} out of {offered}.", *notes])
+        if model.is_searched and model.formula.terms:
             yield (
-                "The same rows chose the terms and judged them, so the p-values are too small and "
-                "the fit looks better than it is. `crossvalidate` and `stability` allow for that."
+                "The same rows chose the terms and judged them, so the p-values are too small, "
+                "the intervals too narrow, and the fit looks better than it is. `crossvalidate` "
+                "and `stability` allow for that."
             )

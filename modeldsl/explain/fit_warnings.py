@@ -1,100 +1,127 @@
-"""What the user must be told about a fit, or about the rows that it cannot score."""
+"""What the user must be told about a fit."""
 
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Mask
 from modeldsl.core.results import Notes
-from modeldsl.estimators.separation import Separation
-from modeldsl.families.family import BINOMIAL, POISSON
+from modeldsl.linalg.arrays import row_squares
 from modeldsl.models.model import Model
-from modeldsl.models.model_frame import ModelFrame
+from modeldsl.models.unscored import levels_only_in
 
 _MOST_DISPERSION = 1.5
+_FEW_CLUSTERS = 20
 
 
-def warn_unscored(frame: ModelFrame, scored: Mask, notes: Notes) -> None:
-    """Name the rows that cross-validation cannot predict, and the levels that are the cause."""
-    if scored.all():
-        return
-    levels = _levels_only_in(frame, ~scored)
-    because = f"only its own fold has its level: {levels}" if levels else "no other row is like it"
-    notes.warn(
-        f"Cross-validation leaves out {phrasing.rows(frame.rows.rows[~scored])}. No such row can "
-        f"be predicted when it is held out, as {because}."
-    )
+class Caveat(NamedTuple):
+    """A warning that follows the model into every statement that rests on it."""
+
+    kind: Literal["separation", "convergence", "overdispersion", "clusters"]
+    text: str
 
 
 def remark_on(model: Model, notes: Notes) -> None:
-    found, names, response = model.fit, np.array(model.frame.design.names, object), model.response
-    if model.family is BINOMIAL:
-        notes.say(
-            f"This is logistic regression: it models the chance that {response.event}, "
-            f"rather than {response.labels[0]}."
-        )
-    if found.root is not None and not found.estimated.all():
+    """All that goes with showing its coefficients."""
+    fit, estimated, response = model.fit, model.estimates.estimated, model.response
+    if introduction := model.family.introduction(response.name):
+        notes.say(introduction)
+    if not model.is_shrunk and not estimated.all():
+        names = itertools.compress(model.frame.design.names, ~estimated)
         notes.warn(
-            f"No estimate for {phrasing.listing(names[~found.estimated])}: the columns before "
-            f"{'it' if (~found.estimated).sum() == 1 else 'them'} already hold the same "
-            "information."
+            f"No estimate for {phrasing.listing(names)}: the columns before "
+            f"{'it' if (~estimated).sum() == 1 else 'them'} already hold the same information."
         )
-    if found.root is not None and found.df_residual == 0:
+    if not model.is_shrunk and fit.df_residual <= 0:
         notes.warn(
             f"The model has a coefficient for each of its {len(model.frame):,} rows, so it would "
             "fit anything and nothing can be tested. Use fewer terms, or `lasso`."
         )
-    elif found.is_perfect:
+    elif fit.is_perfect:
         notes.warn(
             f"The fit is perfect: `{response.name}` is determined by {model.formula.right_side}. "
             "If it was calculated from them, leave them out. Tests and AIC have no meaning here."
         )
-    if found.separation:
-        notes.warn(_on_separation(model, found.separation))
-    elif not found.converged:
-        notes.warn(
-            "The fit did not converge, so its estimates cannot be trusted. Look for extreme "
-            "values, or try fewer terms."
-        )
-    if model.family is POISSON and (ratio := dispersion(model)) > _MOST_DISPERSION:
-        notes.warn(
-            f"Overdispersion: the counts vary {phrasing.number(ratio, 3)} times as much as a "
-            "Poisson model allows, so its p-values are too small and AIC favours too many terms. "
-            "`summary robust` gives standard errors that allow for it."
-        )
-    if model.family.is_linear and not model.is_centred:
+    if not model.frame.covariance.is_classical:
+        notes.say(f"The coefficients' errors, tests and intervals are {errors_of(model)}.")
+    for caveat in caveats(model):
+        notes.warn(caveat.text)
+    if not model.is_centred and "adjr2" in model.family.criteria:
         notes.say("With no intercept, R² is uncentred: do not compare it with an ordinary R².")
 
 
-def dispersion(model: Model) -> float:
-    residuals = model.pearson_residuals
-    return float(residuals @ residuals) / model.fit.df_residual if model.fit.df_residual else np.nan
+def errors_of(model: Model) -> str:
+    if cluster := model.frame.covariance.cluster:
+        return f"clustered by {cluster} ({phrasing.count(_clusters(model), 'cluster')})"
+    return f"robust ({'HC3' if model.family.has_leverage else 'HC0, the plain sandwich'})"
 
 
-def _on_separation(model: Model, separation: Separation) -> str:
-    design, rows = model.frame.design, separation.rows
-    columns = separation.leaves_unknown(model.unit_changes) & model.fit.estimated
+def repeat_caveats(models: Iterable[Model], notes: Notes, by_likelihood: bool = False) -> None:
+    """Robust errors allow for overdispersion, but figures that go `by_likelihood` do not."""
+    for model in models:
+        for caveat in caveats(model, by_likelihood):
+            notes.warn(f"In {model.name}: {caveat.text}")
+
+
+def caveats(model: Model, by_likelihood: bool = False) -> list[Caveat]:
+    found, covariance = [], model.frame.covariance
+    if model.estimates.separation:
+        found.append(Caveat("separation", _on_separation(model)))
+    elif not model.fit.converged:
+        found.append(Caveat("convergence", _on_convergence(model)))
+    instead = model.family.overdispersed(model.frame.y)
+    is_exposed = instead and not model.is_shrunk and (covariance.is_classical or by_likelihood)
+    if is_exposed and (ratio := _dispersion(model)) > _MOST_DISPERSION:
+        text = (
+            f"Overdispersion: the counts vary {phrasing.number(ratio, 3)} times as much as a "
+            f"{model.family.kind} model allows, so its p-values are too small, its intervals too "
+            f"narrow, and AIC favours too many terms. {instead} allows for that."
+        )
+        found.append(Caveat("overdispersion", text))
+    if covariance.cluster and not by_likelihood and (count := _clusters(model)) < _FEW_CLUSTERS:
+        text = f"With only {count} clusters, clustered errors tend to be too small."
+        found.append(Caveat("clusters", text))
+    return found
+
+
+def _clusters(model: Model) -> int:
+    return len(np.unique(model.frame.codes(model.frame.covariance.cluster or "", "cluster")))
+
+
+def _dispersion(model: Model) -> float:
+    family, frame, fit = model.family, model.frame, model.fit
+    residuals = family.pearson_residuals(frame.y, fit.predictor, frame.weights)
+    return float(row_squares(residuals)) / fit.df_residual if fit.df_residual else np.nan
+
+
+def _on_convergence(model: Model) -> str:
+    family = model.family
+    advice = "Look for extreme values, or try fewer terms."
+    if family.link is not family.links[0]:
+        advice = (
+            f"The {family.link.name} link may be pressing a mean against the edge of its range: "
+            "leave out `link`."
+        )
+    return f"The fit did not converge, so its estimates cannot be trusted. {advice}"
+
+
+def _on_separation(model: Model) -> str:
+    design, rows, estimates = model.frame.design, model.fit.separated_rows, model.estimates
+    assert estimates.separation and rows is not None
+    changes = np.diag(model.column_sds[:-1])
+    changes[: model.formula.intercept] = np.eye(1, len(changes)) - estimates.shift[:-1]
+    columns = estimates.separation.leaves_unknown(changes) & estimates.estimated
+    columns[: not model.family.reports_intercept] = False
     terms = [t for t, block in zip(model.formula.terms, design.blocks) if columns[block].any()]
-    levels = "" if rows.all() else _levels_only_in(model.frame, rows)
+    levels = "" if rows.all() else levels_only_in(model.frame, rows)
     return (
         f"Separation: in {'every row' if rows.all() else phrasing.count(rows.sum(), 'row')}"
-        f"{levels and f', such as those with {levels}'}, "
-        f"{'the outcome' if model.family is BINOMIAL else 'a count of zero'} follows without fail "
-        f"from {phrasing.listing(terms) or 'the model'}. The estimates for "
+        f"{levels and f', such as those with {levels}'}, {model.family.certainty} follows without "
+        f"fail from {phrasing.listing(terms) or 'the model'}. The estimates for "
         f"{phrasing.listing(itertools.compress(design.names, columns))} have no bound, so "
         "their sizes, errors and p-values mean nothing. Merge rare levels, or leave the term out."
     )
-
-
-def _levels_only_in(frame: ModelFrame, rows: Mask) -> str:
-    """The levels, or combinations of them, that no other row has."""
-    design = frame.design
-    named: dict[int, str] = {}
-    values = design.values(frame.rows)
-    for term, cells in design.cells(values).items():
-        for row in np.flatnonzero(rows & ~np.isin(cells, cells[~rows]))[:1000].tolist():
-            named.setdefault(row, design.describe_cell(term, values, row))
-    return phrasing.listing(dict.fromkeys(named.values()), 5)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from modeldsl.core import phrasing
-from modeldsl.explain.differences import level_of
+from modeldsl.explain.differences import level_at
 from modeldsl.formula.coding import CategoryCoding, numbers_of
 from modeldsl.models.model import Model
 from modeldsl.syntax.printing import written
 
 
 def intercept_meaning(model: Model, has_predictors: bool) -> str:
-    fit, origin = model.fit, model.unit_changes[:1]
+    fit, zeros = model.estimates, np.eye(1, model.frame.design.width)
+    origin = zeros - fit.shift[:-1]
     if fit.separation and fit.separation.leaves_unknown(origin)[0]:
         return "Separation leaves the intercept unknown."
     if fit.aliasing and fit.aliasing.broken(origin).any():
@@ -18,11 +21,12 @@ def intercept_meaning(model: Model, has_predictors: bool) -> str:
             "The intercept is only the point that the other coefficients are measured from: no "
             "row could have all of their columns at 0."
         )
-    value = level_of(model, fit.estimates[0])
+    value = level_at(model, zeros[0])
+    subject = "The thresholds give" if model.family.thresholds else "The intercept gives"
     if not has_predictors:
-        return f"The intercept gives {value}, the same for every row."
+        return f"{subject} {value}, the same for every row."
     conditions, outside = _conditions(model)
-    text = f"The intercept gives {value} where {conditions}."
+    text = f"{subject} {value} where {conditions}."
     if outside:
         text += (
             f" A value of 0 for {phrasing.listing(outside, 3)} is outside the data, so it only "

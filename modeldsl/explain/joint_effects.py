@@ -14,11 +14,11 @@ import numpy as np
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
-from modeldsl.explain.differences import difference, obstacle
+from modeldsl.explain.differences import difference, obstacle, p_value
 from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.terms import Factor, Term
 from modeldsl.models.model import Model
-from modeldsl.models.reference_grid import moves_with, predict_typical
+from modeldsl.models.reference_grid import predict_typical
 from modeldsl.syntax import expression_nodes as ex
 
 _MOST_CASES = 8
@@ -33,10 +33,7 @@ def joint_effect(model: Model, name: str, columns: Mapping[Term, Sequence[str]])
     if partners:
         other, settings = partners[0], _settings(model, partners[0])
         moves = moves if len(moves) * len(settings) <= _MOST_CASES else moves[-1:]
-        opening = (
-            f"What goes with {name} depends on {phrasing.listing(partners)}, so no one "
-            "coefficient is its effect."
-        )
+        opening = _on_dependence(model, name, partners, [t for t in terms if len(columns[t]) > 1])
         cases = [
             f"Where {other} is {value.shown_at(0)}, {move} goes with "
             f"{_change(model, {name: ends, other: value})}."
@@ -51,6 +48,24 @@ def joint_effect(model: Model, name: str, columns: Mapping[Term, Sequence[str]])
     if any(n not in (name, *partners) for own in columns.values() for n in own):
         cases.append("The other predictors are held fixed.")
     return " ".join([opening, *cases])
+
+
+def _on_dependence(model: Model, name: str, partners: list[str], shared: list[Term]) -> str:
+    """`shared` are the terms that hold the column together with another."""
+    others, estimated = phrasing.listing(partners), model.estimates.estimated
+    blocks = dict(zip(model.formula.terms, model.frame.design.blocks))
+    places = [column for term in shared for column in blocks[term] if estimated[column]]
+    p = p_value(model, (np.array(places)[:, None] == np.arange(len(estimated))).astype(float))
+    if p > 0.05:
+        return (
+            f"The model lets what goes with {name} vary with {others}, so no one coefficient is "
+            f"its effect. The data are also consistent with no such variation (p = "
+            f"{phrasing.p_value(p)})."
+        )
+    return (
+        f"In this model, what goes with {name} depends on {others}, so no one coefficient is "
+        "its effect."
+    )
 
 
 def _is_category(model: Model, name: str) -> bool:
@@ -77,7 +92,7 @@ def _moves(model: Model, name: str, terms: Sequence[Term]) -> list[tuple[str, Co
         factor
         for term in terms
         for factor in term.factors
-        if any(moves_with(model.data, each, [name]) for each in inputs_of(factor.values))
+        if any(model.data.depends_on(each, [name]) for each in inputs_of(factor.values))
     }
     if moving == {Factor.of(ex.Name(name))} and column.kind == "number" and len(settings) > 2:
         return [(f"each extra unit of {name}", Column(settings[0].values + np.array([0, 1])))]
@@ -100,7 +115,6 @@ def _change(model: Model, varied: dict[str, Column]) -> str:
         return _UNSEEN
     if not prediction.known.all():
         return _UNSEEN
-    before, after = prediction.predictor
-    if reason := obstacle(model, prediction.design[1] - prediction.design[0]):
-        return reason
-    return difference(model, after - before) if after != before else "no difference"
+    change = np.zeros(model.frame.design.width)
+    change[model.predicting_columns] = prediction.design[1] - prediction.design[0]
+    return obstacle(model, change) or difference(model, change)

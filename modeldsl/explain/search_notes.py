@@ -2,133 +2,139 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator
+from functools import singledispatch
 
 import numpy as np
 
 from modeldsl.core import phrasing
+from modeldsl.core.columns import Mask
 from modeldsl.formula.terms import Formula
-from modeldsl.search.criteria import CRITERIA, Fits, without_dust
-from modeldsl.search.scorers import Candidate
-from modeldsl.search.stepwise import StepwiseResult
-from modeldsl.search.subsets.branch_and_bound import SubsetsResult
+from modeldsl.inference.near_ties import NEAR_TIE
+from modeldsl.models.search_report import (
+    PenalizedReport,
+    ScoredReport,
+    SearchReport,
+    StepwiseReport,
+    SubsetsReport,
+)
+from modeldsl.search.criteria import without_dust
 
-_RIVALS = 4
+_NAMED_RIVALS = 4
 
 
-def score_label(outcome: StepwiseResult | SubsetsResult) -> str:
-    if outcome.search.by == "cv":
-        return "CV RMSE" if outcome.context.is_linear else "CV deviance"
-    return outcome.search.criterion.label
+@singledispatch
+def search_notes(report: SearchReport, scope: Formula) -> Iterator[str]:
+    raise NotImplementedError
 
 
-def why_it_stopped(path: StepwiseResult) -> str:
-    search, label = path.search, score_label(path)
-    moves = {
-        "forward": "adding a term",
-        "backward": "dropping a term",
-        "both": "adding or dropping a term",
-    }
-    if not search.each_size and path.stops[0].size > search.limit == path.model.sum():
-        return f"Stopped at `max {search.most}`: terms were dropped to meet it, whatever they cost."
-    if search.each_size:
-        size = phrasing.count(path.model.sum(), "term")
-        return f"The search went on to the end. The best model on its path has {size}."
-    if path.ending == "no better" and (path.rounds[-1].fits.rank >= path.context.n).all():
-        return "Stopped: another term would leave no residual degree of freedom."
-    if path.ending == "no better" and not search.criterion.score:
-        tests = (
-            [f"no term outside has p below {search.enter:g}"]
-            if search.direction != "backward"
-            else []
+@search_notes.register
+def _of_steps(report: StepwiseReport, scope: Formula) -> Iterator[str]:
+    yield from _on_nothing_chosen(report, scope)
+    yield _why_it_stopped(report)
+    yield from _on_rivals(report, scope)
+
+
+@search_notes.register
+def _of_subsets(report: SubsetsReport, scope: Formula) -> Iterator[str]:
+    yield from _on_nothing_chosen(report, scope)
+    yield from _on_rivals(report, scope)
+
+
+@search_notes.register
+def _of_penalty(report: PenalizedReport, scope: Formula) -> Iterator[str]:
+    how = {
+        "min": ", which had the lowest cross-validated error",
+        "1se": ", the largest within one standard error of the lowest cross-validated error",
+    }.get(str(report.search.strength), "")
+    yield f"The penalty is λ = {phrasing.number(report.strength)}{how}."
+    if report.chooses_terms and scope.terms:
+        kept, lost = (scope.with_terms(terms).terms for terms in (report.model, ~report.model))
+        yield (
+            f"{len(kept):,} of {phrasing.count(len(scope.terms), 'term')} survive"
+            + (f": {phrasing.listing(kept, 30)}" if kept else "")
+            + (f". Shrunk to zero: {phrasing.listing(lost, 12)}" if lost else "")
+            + "."
         )
-        if search.direction != "forward":
-            tests.append(f"no term inside has p above {search.remove:g}")
-        return f"Stopped: {', and '.join(tests)}."
-    full = path.model.all() and len(path.model)
+
+
+def _on_nothing_chosen(report: ScoredReport, scope: Formula) -> Iterator[str]:
+    if not report.model.any() and report.search.most != 0:
+        left = "the intercept-only model, which predicts the same for every row"
+        yield f"No term earns its place. That leaves {left if scope.intercept else 'no model'}."
+
+
+def _why_it_stopped(report: StepwiseReport) -> str:
+    search, size = report.search, int(report.model.sum())
+    if search.each_size:
+        terms = phrasing.count(size, "term")
+        return f"The search went on to the end. The best model on its path has {terms}."
+    if report.tables["path"]["size"].iloc[0] > search.limit == size:
+        return f"Stopped at `max {search.most}`: terms were dropped to meet it, whatever they cost."
+    if report.ending == "no better" and report.is_saturated:
+        return "Stopped: another term would leave no residual degree of freedom."
+    if report.ending == "no better" and not search.criterion.score:
+        tests = {
+            "backward": f"no term outside has p below {search.enter:g}",
+            "forward": f"no term inside has p above {search.remove:g}",
+        }
+        return (
+            f"Stopped: {', and '.join(t for but, t in tests.items() if but != search.direction)}."
+        )
+    move = {"forward": "adding", "backward": "dropping", "both": "adding or dropping"}
+    full = size and report.model.all()
     return {
-        "no better": f"Stopped: {moves[search.direction]} would not improve {label}.",
+        "no better": f"Stopped: {move[search.direction]} a term would not improve {report.label}.",
         "no moves": (
             f"Stopped: {'every term is in the model' if full else 'no term is left to move'}."
         ),
         "max": f"Stopped: the model has reached `max {search.most}`.",
         "perfect": "Stopped: the fit is perfect.",
         "cycle": "Stopped: the next move would lead back to a model already visited.",
-    }[path.ending]
+    }[report.ending]
 
 
-def neighbours(path: StepwiseResult) -> list[Candidate]:
-    """The best other models that the search scored."""
-    found = {stop.model.tobytes(): stop for stop in path.stops}
-    for stop, (terms, fits, costs, _) in zip(path.stops, path.rounds):
-        for place in np.argsort(costs)[: 2 * _RIVALS]:
-            model = stop.model.copy()
-            model[terms[place]] ^= True
-            if fits.rank[place] != stop.rank and math.isfinite(costs[place]):
-                entry = Candidate(model, fits.deviance[place], fits.rank[place], costs[place])
-                found[model.tobytes()] = entry
-    del found[path.model.tobytes()]
-    allowed = [entry for entry in found.values() if entry.size <= path.search.limit]
-    return sorted(allowed, key=lambda entry: entry.cost)
-
-
-def near_ties(
-    outcome: StepwiseResult | SubsetsResult,
-    best: Candidate,
-    others: Sequence[Candidate],
-    scope: Formula,
-) -> dict[str, str]:
-    if not others or best.deviance <= outcome.scorer.in_sample.perfect:
-        return {}
-    criterion, label = outcome.search.criterion, score_label(outcome)
-
-    def describe(entry: Candidate) -> str:
-        return _described(entry, best, scope)
-
-    def gap(entry: Candidate) -> str:
-        difference = entry.cost - best.cost
-        return phrasing.number(difference * (abs(difference) > criterion.tie(best.cost)), 2)
-
-    close = [
-        entry for entry in others if entry.cost - best.cost < (criterion.near_tie or -math.inf)
-    ]
-    if close:
-        named = [f"{describe(entry)} ({gap(entry)})" for entry in close[:_RIVALS]]
-        if len(close) > _RIVALS:
-            named.append("and others")
-        return {
-            "ties": f"Near ties, within {criterion.near_tie:g} of the chosen model's {label}: "
-            f"{'; '.join(named)}. The data cannot tell these apart."
-        }
-    runner_up = others[0]
-    aic = [
-        CRITERIA["aic"].costs(Fits(e.deviance, e.rank), outcome.context) for e in (best, runner_up)
-    ]
-    is_narrow = (runner_up.cost - best.cost < 4) if criterion.near_tie else aic[1] - aic[0] < 2
+def _on_rivals(report: ScoredReport, scope: Formula) -> Iterator[str]:
+    if not report.rivals:
+        return
+    criterion, runner_up = report.search.criterion, report.rivals[0]
+    if criterion.is_information and runner_up.is_near_tie:
+        close = [rival for rival in report.rivals if rival.is_near_tie]
+        gaps = np.array([rival.cost for rival in close]) - report.cost
+        gaps[np.abs(gaps) <= criterion.tie(report.cost)] = 0
+        named = [
+            f"{_described(rival.model, report.model, scope)} ({phrasing.number(gap, 2)})"
+            for rival, gap in zip(close[:_NAMED_RIVALS], gaps)
+        ]
+        yield (
+            f"Near ties, within {NEAR_TIE:g} of the chosen model's {report.label}: "
+            f"{'; '.join(named + ['and others'] * (len(close) > _NAMED_RIVALS))}. The data cannot "
+            "tell these apart."
+        )
+        return
     sign = -1 if criterion.highest_wins else 1
-    winner, loser = (phrasing.number(sign * without_dust(e.cost), 5) for e in (best, runner_up))
-    return {
-        "ties": f"On {label}, {describe(best)} beat the runner-up, {describe(runner_up)}, "
-        f"{'only narrowly' if is_narrow else 'clearly'}: {winner} against {loser}."
-    }
+    scores = [sign * float(without_dust(cost)) for cost in (report.cost, runner_up.cost)]
+    digits = next((n for n in range(5, 10) if len({phrasing.number(s, n) for s in scores}) > 1), 5)
+    margin = f"{NEAR_TIE:g} of {report.label if criterion.is_information else 'AIC'}"
+    margin = "one standard error of the difference" if criterion.resampled else margin
+    yield (
+        f"On {report.label}, {_described(report.model, report.model, scope)} beat the runner-up, "
+        f"{_described(runner_up.model, report.model, scope)}: "
+        f"{' against '.join(phrasing.number(score, digits) for score in scores)}. That is "
+        + (f"a near tie, within {margin}." if runner_up.is_near_tie else f"more than {margin}.")
+    )
 
 
-def _described(entry: Candidate, best: Candidate, scope: Formula) -> str:
+def _described(model: Mask, best: Mask, scope: Formula) -> str:
     """A small model by its terms, and a large one by how it differs from the best."""
     shared, gained, lost = (
-        scope.with_terms(terms).terms
-        for terms in (
-            entry.model & best.model,
-            entry.model & ~best.model,
-            best.model & ~entry.model,
-        )
+        scope.with_terms(terms).terms for terms in (model & best, model & ~best, best & ~model)
     )
-    if not entry.size:
+    if not model.any():
         return "the model with no predictors"
-    if max(entry.size, best.size) <= 4:
+    if max(model.sum(), best.sum()) <= 4:
         return " + ".join(map(str, (*shared, *gained)))
-    if entry is best:
+    if not gained and not lost:
         return "the chosen model"
     changes = [f"with {phrasing.listing(gained)}"] if gained else []
     changes += [f"without {phrasing.listing(lost)}"] if lost else []

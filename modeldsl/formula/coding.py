@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Column, Floats, Mask
+from modeldsl.core.columns import Column, Floats, Mask, Positions
 from modeldsl.core.errors import ScriptError
-from modeldsl.formula.bases import BASES, Curve, orthogonal_polynomial
+from modeldsl.formula.bases import BASES, Curve, OrthogonalPolynomial
 from modeldsl.formula.terms import Factor
 
 MAX_LEVELS = 1000
@@ -59,7 +59,7 @@ class CategoryCoding(Coding):
     @cached_property
     def _trends(self) -> Floats:
         steps = np.arange(len(self.levels), dtype=float)
-        return orthogonal_polynomial(steps, len(steps) - 1)(steps)
+        return OrthogonalPolynomial.learn(steps, len(steps) - 1)(steps)
 
     def codes(self, values: Column) -> Column:
         """The values over the training levels; one that training never saw becomes a gap."""
@@ -76,7 +76,7 @@ def numbers_of(values: Column) -> Floats:
     return values.as_days() if values.kind == "date" else values.values
 
 
-def learn_coding(factor: Factor, values: Column, used: Mask, learning: Mask) -> Coding:
+def learn_coding(factor: Factor, values: Column, used: Mask, learning: Mask | Positions) -> Coding:
     """Levels come from the `used` rows, and curves from the `learning` rows."""
     if factor.basis:
         function, size = factor.basis

@@ -15,7 +15,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +23,7 @@ import numpy as np
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Column, Floats, Mask, Positions
 from modeldsl.core.errors import ScriptError
+from modeldsl.core.memory import require_memory
 from modeldsl.data.dataset import Dataset
 from modeldsl.expressions import coercion
 from modeldsl.expressions.evaluator import Constants, Evaluator
@@ -31,6 +32,7 @@ from modeldsl.formula.terms import Factor, Formula, Term
 from modeldsl.syntax import expression_nodes as ex
 
 INTERCEPT = "(Intercept)"
+MAX_COLUMNS = 100_000
 Values = Mapping[Factor, Column]
 
 
@@ -39,20 +41,41 @@ class Design:
     formula: Formula
     constants: Constants
     codings: Mapping[Factor, Coding]
-    for_search: bool
+    # For each term, whether each of its factors takes every level.
+    indicators: tuple[tuple[bool, ...], ...]
 
     @classmethod
     def learn(
-        cls, formula: Formula, data: Dataset, used: Mask, learning: Mask, for_search: bool
+        cls,
+        formula: Formula,
+        data: Dataset,
+        used: Mask,
+        learning: Mask | Positions,
+        for_search: bool,
     ) -> Design:
         """Levels come from the `used` rows; means, knots and the like from the `learning` rows."""
         learner = data.only(formula.columns).take(learning)
         evaluator = Evaluator(learner.columns, learner.rows)
-        for part in (formula.response, *formula.offsets, *(f.values for f in formula.factors)):
+        for part in (*formula.outcomes, *formula.offsets, *(f.values for f in formula.factors)):
             evaluator.evaluate(part, used[learning] if isinstance(part, ex.Compound) else None)
-        values = cls(formula, evaluator.constants, {}, for_search).values(data, used)
+        values = cls(formula, evaluator.constants, {}, ()).values(data, used)
         codings = {f: learn_coding(f, values[f], used, learning) for f in formula.factors}
-        return cls(formula, evaluator.constants, codings, for_search)
+        design = cls(formula, evaluator.constants, codings, ())
+        design = replace(design, indicators=tuple(design._indicators(for_search)))
+        if design.width > MAX_COLUMNS:
+            raise ScriptError(
+                f"The design would have {design.width:,} columns; the limit is {MAX_COLUMNS:,}.",
+                "Cross fewer terms. Interactions of curves and of many levels grow fastest.",
+            )
+        return design
+
+    def narrowed(self, terms: Mask) -> Design:
+        """Just these terms, each with the columns that it has here."""
+        formula = self.formula.with_terms(terms)
+        codings = {factor: self.codings[factor] for factor in formula.factors}
+        return Design(
+            formula, self.constants, codings, tuple(itertools.compress(self.indicators, terms))
+        )
 
     def evaluate(self, node: ex.Node, data: Dataset, active: Mask | None = None) -> Column:
         return Evaluator(data.columns, data.rows, self.constants).evaluate(node, active)
@@ -73,12 +96,16 @@ class Design:
     @cached_property
     def parts(self) -> list[list[tuple[Coding, bool]]]:
         """For each term, its factors' codings, and whether each takes every level."""
+        return [
+            [(self.codings[factor], full) for factor, full in zip(term.factors, indicators)]
+            for term, indicators in zip(self.formula.terms, self.indicators)
+        ]
+
+    def _indicators(self, for_search: bool) -> Iterator[tuple[bool, ...]]:
         covered: set[frozenset[Factor]] = {frozenset()} if self.formula.intercept else set()
-        parts = []
         for term in self.formula.terms:
-            parts.append([(self.codings[f], term.key - {f} not in covered) for f in term.factors])
-            covered.update([term.key] if self.for_search else self._margins(term))
-        return parts
+            yield tuple(term.key - {factor} not in covered for factor in term.factors)
+            covered.update([term.key] if for_search else self._margins(term))
 
     def _margins(self, term: Term) -> Iterator[frozenset[Factor]]:
         """What a model with this term covers: summing over a category's levels takes it out."""
@@ -168,13 +195,8 @@ class Design:
 def check_memory(rows: int, columns: int) -> None:
     # The design, a working copy, and a few matrices of the size of its triangular factor.
     needed = 8 * (2 * rows * columns + 4 * min(rows, columns) * columns)
-    if needed < 2**28:
-        return
-    import psutil
-
-    if needed > (free := psutil.virtual_memory().available):
-        raise ScriptError(
-            f"A design of {rows:,} rows and {columns:,} columns would not fit in memory: it "
-            f"needs about {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free.",
-            "Use fewer terms or fewer rows. Interactions of many-level categories grow fastest.",
-        )
+    require_memory(
+        needed,
+        f"A design of {rows:,} rows and {columns:,} columns",
+        "Use fewer terms or fewer rows. Interactions of many-level categories grow fastest.",
+    )

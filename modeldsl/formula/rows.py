@@ -19,7 +19,7 @@ from modeldsl.syntax.printing import written, written_name
 
 def usable_rows(formula: Formula, data: Dataset, also: list[str], notes: Notes) -> Mask:
     """The rows that have a value for every part of the formula, and in the columns `also`."""
-    parts = [formula.response, *(factor.values for factor in formula.factors), *formula.offsets]
+    parts = [*formula.outcomes, *(factor.values for factor in formula.factors), *formula.offsets]
     parts += map(ex.Name, also)
     usable = data.complete(required_columns(parts))
     evaluator = data.evaluator(notes)
@@ -37,7 +37,7 @@ def usable_rows(formula: Formula, data: Dataset, also: list[str], notes: Notes) 
         check_finite(part, column, usable, data)
     if not usable.all():
         _report_gaps(data, gaps, int(usable.sum()), notes)
-    for factor, column in zip(formula.factors, values[1:]):
+    for factor, column in zip(formula.factors, values[len(formula.outcomes) :]):
         if factor.basis and column.kind != "category":
             _check_distinct(factor.expression, factor.basis[1], column.take(usable))
     return usable

@@ -72,12 +72,26 @@ class Term:
         return ":".join(map(str, self.factors))
 
 
+def response_parts(response: ex.Node) -> tuple[ex.Node, ...]:
+    """The time and the event of `survival(time, event)`, or else the response itself."""
+    is_survival = isinstance(response, ex.Call) and response.function == "survival"
+    return response.operands if is_survival else (response,)  # type: ignore[attr-defined]
+
+
 @dataclass(frozen=True)
 class Formula:
     response: ex.Node
     terms: tuple[Term, ...]
     intercept: bool = True
     offsets: tuple[ex.Node, ...] = ()
+
+    @property
+    def outcomes(self) -> tuple[ex.Node, ...]:
+        return response_parts(self.response)
+
+    @cached_property
+    def term_names(self) -> list[str]:
+        return list(map(str, self.terms))
 
     @cached_property
     def factors(self) -> list[Factor]:
@@ -98,11 +112,17 @@ class Formula:
 
     @property
     def right_side(self) -> str:
-        parts = [*map(str, self.terms), *(f"offset({written(o)})" for o in self.offsets)]
+        return self._right_side(self.term_names)
+
+    def written_with(self, terms: Iterable[str]) -> str:
+        return f"{written(self.response)} ~ {self._right_side(terms)}"
+
+    def _right_side(self, terms: Iterable[str]) -> str:
+        parts = [*terms, *(f"offset({written(o)})" for o in self.offsets)]
         return " + ".join(parts if self.intercept else ["0", *parts]) or "1"
 
     def __str__(self) -> str:
-        return f"{written(self.response)} ~ {self.right_side}"
+        return self.written_with(self.term_names)
 
 
 def hierarchy(terms: Sequence[Term]) -> list[tuple[int, int]]:

@@ -40,3 +40,9 @@ def grouped(codes: Positions) -> list[Positions]:
     """The positions that hold each code, from the lowest code up."""
     order = np.argsort(codes, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+
+
+def positions_in(distinct: Positions, wanted: Positions) -> Positions:
+    """Where each wanted value stands."""
+    order = np.argsort(distinct)
+    return order[np.searchsorted(distinct, wanted, sorter=order)]

@@ -3,96 +3,127 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import singledispatch
 
-import numpy as np
-
-from modeldsl.core.columns import Floats, Mask
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
-from modeldsl.estimators.fitting import Fit, fit
+from modeldsl.estimators.fit import Fit
 from modeldsl.estimators.problem import Problem
-from modeldsl.explain.fit_warnings import remark_on, warn_unscored
-from modeldsl.formula.terms import Formula
+from modeldsl.families import FAMILIES
+from modeldsl.inference.covariance import Covariance, ExactlyFittedRow
 from modeldsl.models import search_report
-from modeldsl.models.model import Model, Recipe
+from modeldsl.models.model import Model
 from modeldsl.models.model_frame import ModelFrame
-from modeldsl.search.criterion_context import criterion_context, spans_constant
-from modeldsl.search.folds import predictable
+from modeldsl.models.recipe import Recipe
+from modeldsl.models.unscored import warn_unscored
+from modeldsl.search.criterion_context import criterion_context
+from modeldsl.search.folds import scorable
 from modeldsl.search.held_out import HeldOut
-from modeldsl.search.penalized import Penalty
-from modeldsl.search.selection import Fixed
+from modeldsl.search.penalized import PenalizedResult
+from modeldsl.search.selection import Choice
 from modeldsl.search.stepwise import StepwiseResult
 from modeldsl.search.subsets.branch_and_bound import SubsetsResult
 from modeldsl.search.subsets.incumbents import OutOfTime
+from modeldsl.syntax.printing import written_name
 
 
 def build(name: str, recipe: Recipe, notes: Notes) -> Model:
-    if isinstance(recipe.selection, Fixed):
-        model = fitted(name, recipe, recipe.scope)
-    elif isinstance(recipe.selection, Penalty):
-        model = _penalized(name, recipe, recipe.selection, notes)
-    else:
-        chosen, report = _search(recipe, notes)  # the scope's design is freed before the fit
-        frame = replace(recipe.scope, formula=chosen, for_search=False)
-        model = replace(fitted(name, recipe, frame), report=report)
-    remark_on(model, notes)
-    return model
+    problem = recipe.problem()
+    try:
+        choice = recipe.selection.choose(problem)
+    except OutOfTime as late:
+        raise _unproved(late, recipe) from None
+    return finished(choice, name, recipe, problem, notes)
+
+
+@singledispatch
+def finished(choice: Choice, name: str, recipe: Recipe, problem: Problem, notes: Notes) -> Model:
+    """The model of a selection's choice. Without a search, that is the whole scope."""
+    return _model(name, recipe, recipe.scope, problem, _fit(recipe.scope, problem))
+
+
+@finished.register
+def _searched(
+    choice: StepwiseResult | SubsetsResult,
+    name: str,
+    recipe: Recipe,
+    problem: Problem,
+    notes: Notes,
+) -> Model:
+    scope = recipe.scope.formula
+    if isinstance(choice.scorer, HeldOut):
+        warn_unscored(recipe.scope, problem, choice.scorer.folds, choice.scorer.scored, notes)
+    report = (
+        search_report.stepwise_report(choice, scope)
+        if isinstance(choice, StepwiseResult)
+        else search_report.subsets_report(choice, scope)
+    )
+    frame = replace(recipe.scope, formula=scope.with_terms(choice.model), for_search=False)
+    model = fitted(name, recipe, frame)
+    context = replace(model.context, scope_dispersion=choice.context.scope_dispersion)
+    return replace(model, report=report, context=context)
+
+
+@finished.register
+def _penalized(
+    choice: PenalizedResult, name: str, recipe: Recipe, problem: Problem, notes: Notes
+) -> Model:
+    curve = choice.curve or choice.search.curve(problem)
+    folds = choice.search.folding.numbers(problem)
+    warn_unscored(recipe.scope, problem, folds, scorable(problem, folds), notes)
+    model = _model(name, recipe, recipe.scope, problem, Fit.at(problem, choice.estimates))
+    return replace(model, report=search_report.penalized_report(choice, curve))
 
 
 def fitted(name: str, recipe: Recipe, frame: ModelFrame) -> Model:
     problem = frame.problem()
-    return _model(name, recipe, frame, problem, fit(problem))
+    return _model(name, recipe, frame, problem, _fit(frame, problem))
 
 
-def _model(name: str, recipe: Recipe, frame: ModelFrame, problem: Problem, found: Fit) -> Model:
-    context = criterion_context(problem, spans_constant(problem, problem.scope.everything()))
-    # Dropping the closure lets the design's matrix be freed.
-    context = replace(context, full_variance=lambda: np.nan)
-    return Model(name, recipe, frame, found, context, problem.column_sds)
+def with_covariance(model: Model, covariance: Covariance) -> Model:
+    frame = replace(model.frame, covariance=covariance)
+    return replace(model, frame=frame, fit=_fit(frame, frame.problem()))
 
 
-def _search(recipe: Recipe, notes: Notes) -> tuple[Formula, search_report.SearchReport]:
-    scope = recipe.scope.formula
+def null_model(model: Model) -> Model:
+    """The intercept-only model of the same rows, with the same weights and offset."""
+    formula = replace(model.formula, terms=(), intercept=True)
+    frame = replace(model.frame, formula=formula, covariance=Covariance())
+    return fitted("baseline", Recipe(frame), frame)
+
+
+def _fit(frame: ModelFrame, problem: Problem) -> Fit:
     try:
-        outcome = recipe.selection.choose(recipe.problem())
-    except OutOfTime as late:
-        late.message += f" The best so far, not proved, is {scope.with_terms(late.best.model)}."
-        late.hint = (
-            "Narrow it with `max`, `keep`, `top 1` or fewer terms (bic is proved soonest), allow "
-            "longer with `within`, or use `step both`."
-        )
-        raise
-    assert isinstance(outcome, StepwiseResult | SubsetsResult)
-    if isinstance(outcome.scorer, HeldOut):
-        warn_unscored(recipe.scope, outcome.scorer.scored, notes)
-    if isinstance(outcome, StepwiseResult):
-        report = search_report.stepwise_report(outcome, scope)
-        if report.tables["candidates"].deviance.isna().any():
-            notes.warn(
-                "Some candidates did not converge. They have no score, and were passed over."
-            )
-    else:
-        report = search_report.subsets_report(outcome, scope)
-    if outcome.search.by == "adjr2" and outcome.context.total_df == outcome.context.n:
-        notes.say("With no intercept, the search's R² are all uncentred, so that they compare.")
-    if not outcome.model.any() and outcome.search.most != 0:
-        left = "the intercept-only model, which predicts the same for every row"
-        notes.say(
-            f"No term earns its place. That leaves {left if scope.intercept else 'no model'}."
-        )
-    return scope.with_terms(outcome.model), report
+        return frame.covariance.fit(problem)
+    except ExactlyFittedRow as alone:
+        raise ExactlyFittedRow(alone.position, f"row {frame.rows.rows[alone.position]}") from None
 
 
-def _penalized(name: str, recipe: Recipe, penalty: Penalty, notes: Notes) -> Model:
-    problem = recipe.problem()
-    shrunk = penalty.choose(problem)
-    curve = shrunk.curve or penalty.curve(problem)
-    warn_unscored(recipe.scope, predictable(problem.cells, penalty.folding.numbers(problem)), notes)
-    estimated: Mask = shrunk.estimates != 0
-    estimated[: problem.scope.intercept] = True
-    predictor: Floats = problem.predictor(shrunk.estimates)
-    deviance = float(problem.family.deviance(problem.y, predictor, problem.weights))
-    found = Fit(
-        problem.family, problem.shift, shrunk.estimates, estimated, None, predictor, deviance
+def _model(name: str, recipe: Recipe, frame: ModelFrame, problem: Problem, fit: Fit) -> Model:
+    context = criterion_context(problem, problem.spans_constant(problem.scope.everything()))
+    return Model(name, recipe, frame, fit, context, problem.column_sds)
+
+
+def _unproved(late: OutOfTime, recipe: Recipe) -> ScriptError:
+    best = recipe.scope.formula.with_terms(late.best.model)
+    standing = "not proved"
+    if late.gap == 0:
+        standing = "proved best, though its runners-up are not"
+    elif late.gap < float("inf"):
+        standing = f"not proved, but at most {phrasing.number(late.gap, 3)} from the best score"
+    return ScriptError(
+        f"{late.message} The best so far is {standing}: `fit {best}{_clauses(recipe.scope)}`.",
+        "Narrow it with `max`, `keep`, `top 1` or fewer terms (bic is proved soonest), allow "
+        "longer with `within`, or use `step both`.",
     )
-    report = search_report.penalized_report(shrunk, curve, recipe.scope.formula)
-    return replace(_model(name, recipe, recipe.scope, problem, found), report=report)
+
+
+def _clauses(frame: ModelFrame) -> str:
+    family = frame.family
+    clauses = {
+        "family": None if family == FAMILIES["gaussian"] else family.name,
+        "link": None if family.link is family.links[0] else family.link.name,
+        "weights": frame.weights_column and written_name(frame.weights_column),
+    }
+    return "".join(f" {clause} {value}" for clause, value in clauses.items() if value)

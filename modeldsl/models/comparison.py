@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Floats
+from modeldsl.core.columns import Mask, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
-from modeldsl.families.family import BINOMIAL
+from modeldsl.inference.near_ties import Difference, paired_difference
 from modeldsl.models import scoring, summaries
 from modeldsl.models.building import build, fitted
 from modeldsl.models.metrics import Scored
 from modeldsl.models.model import Model
 from modeldsl.models.resampling import crossvalidate
+from modeldsl.models.scoring import Scoring
 from modeldsl.search.folds import Folding
 
 
@@ -37,7 +39,7 @@ def obstacle(one: Model, other: Model, across_scales: bool = True) -> ScriptErro
     responses = [
         m.response.original(m.frame.y) if across_scales else m.frame.y for m in (one, other)
     ]
-    if not np.allclose(
+    if responses[0].ndim != responses[1].ndim or not np.allclose(
         responses[0][here], responses[1][there], 1e-9, 1e-12 * np.abs(responses[0]).max()
     ):
         names = one.response.name, other.response.name
@@ -53,15 +55,25 @@ def obstacle(one: Model, other: Model, across_scales: bool = True) -> ScriptErro
             else "Judge each alone with `evaluate`."
         )
         return ScriptError(f"{pair} have different responses: {what}.", hint)
-    if one.family is not other.family:
+    if not _share_a_scale(one, other, across_scales):
         return ScriptError(
-            f"{pair} are of different families, {one.family.name} and {other.family.name}, whose "
-            "likelihoods are not on one scale.",
-            "Judge each with `crossvalidate` or `evaluate`.",
+            f"{pair} are of different families, {one.family.kind} and {other.family.kind}, whose "
+            f"{'likelihoods are not on one scale' if across_scales else 'models are not nested'}.",
+            "Judge each with `crossvalidate` or `evaluate`."
+            if across_scales or obstacle(one, other)
+            else "`compare` ranks them by AIC.",
         )
     if not np.array_equal(one.prior_weights[here], other.prior_weights[there]):
         return ScriptError(f"{pair} have different weights.", "Fit both with the same `weights`.")
     return None
+
+
+def _share_a_scale(one: Model, other: Model, across_families: bool) -> bool:
+    if (one.family.name, one.family.link) == (other.family.name, other.family.link):
+        return True
+    # Weights mean different things to different families.
+    is_alike = one.family.name == other.family.name or one.frame.weights is None
+    return across_families and is_alike and one.family.measure == other.family.measure
 
 
 def on_shared_rows(models: Sequence[Model], notes: Notes, across_scales: bool) -> list[Model]:
@@ -87,52 +99,109 @@ def on_shared_rows(models: Sequence[Model], notes: Notes, across_scales: bool) -
 def _refitted(model: Model, rows: np.ndarray) -> Model:
     used = np.isin(model.data.rows, rows)
     recipe = replace(model.recipe, scope=replace(model.recipe.scope, used=used))
-    if recipe.is_penalized:
+    if model.is_shrunk:
         return build(model.name, recipe, Notes())
     refit = fitted(model.name, recipe, replace(model.frame, used=used))
     return replace(refit, report=model.report)
 
 
-def comparison(
-    models: Sequence[Model], tests: Sequence[Dataset], folding: Folding | None, notes: Notes
-) -> pd.DataFrame:
-    """`tests` has the test data for each model, or is empty."""
-    models = on_shared_rows(models, notes, across_scales=True)
-    scales = {model.response.call and model.response.call.function for model in models}
-    is_mixed = len(scales) > 1
-    table = pd.DataFrame([_row(model, is_mixed) for model in models])
-    if is_mixed:
-        notes.say(
-            f"The responses are on different scales. AIC, BIC and the errors are converted to that "
-            f"of {models[0].response.original_name}; R² cannot be, and is left out."
+@dataclass
+class Comparison:
+    models: list[Model]  # on the rows that they share
+    criterion: str  # behind `delta` and `weight`
+    table: pd.DataFrame
+    # For "test" and "cv": each model's held-out loss against that of the best.
+    differences: dict[str, list[Difference]] = field(default_factory=dict)
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether the responses are on different scales."""
+        return len({m.response.call and m.response.call.function for m in self.models}) > 1
+
+    @classmethod
+    def of(cls, models: Sequence[Model], notes: Notes) -> Comparison:
+        models = _with_one_dispersion(on_shared_rows(models, notes, across_scales=True))
+        found = cls(models, models[0].family.criteria[0], pd.DataFrame())
+        table = found.table = pd.DataFrame([_row(model, found.is_mixed) for model in models])
+        if found.is_mixed:
+            notes.say(
+                "The responses are on different scales. AIC, BIC and the errors are converted to "
+                f"that of {models[0].response.original_name}; R² cannot be, and is left out."
+            )
+        if found.is_mixed or len({(m.is_centred, m.formula.offsets) for m in models}) > 1:
+            if not found.is_mixed and table.r2.notna().any():
+                notes.say(
+                    "R² is left out: an uncentred one, or one after an offset, does not compare."
+                )
+            table[["r2", "adjr2"]] = np.nan
+        scores = table[found.criterion]
+        table["delta"] = scores - (
+            scores.min() if scores.count() > 1 or len(table) == 1 else np.nan
         )
-    if is_mixed or len({(model.is_centred, model.formula.offsets) for model in models}) > 1:
-        table[["r2", "adjr2"]] = np.nan
-        if not is_mixed and models[0].family.is_linear:
-            notes.say("R² is left out: an uncentred one, or one after an offset, does not compare.")
-    table["delta"] = table.aic - (
-        table.aic.min() if table.aic.count() > 1 or len(table) == 1 else np.nan
-    )
-    table["weight"] = np.exp(-table.delta / 2) / np.exp(-table.delta / 2).sum()
-    is_binomial = models[0].family is BINOMIAL
-    if tests:
-        pairs = [scoring.against(model, test, notes) for model, test in zip(models, tests)]
-        metrics = ["rmse", "r2", *(["logloss", "auc"] if is_binomial else [])]
-        table = table.join(_pooled(models, pairs, metrics, is_mixed).add_prefix("test_"))
-    if folding:
-        held_out = [crossvalidate(model, folding, notes) for model in models]
-        pairs = [(each.y, each.honest) for each in held_out]
-        metrics = ["rmse", *(["logloss"] if is_binomial else [])]
-        table = table.join(_pooled(models, pairs, metrics, is_mixed).add_prefix("cv_"))
-    if (tests or folding) and models[0].frame.weights is not None:
-        notes.say("The models are weighted, but the test and CV errors count every row equally.")
-    return table
+        table["weight"] = np.exp(-table.delta / 2) / np.exp(-table.delta / 2).sum()
+        return found
+
+    def add_test(self, tests: Sequence[Dataset], how: Scoring, notes: Notes) -> None:
+        """`tests` has the test data for each model."""
+        each = []
+        for model, test in zip(self.models, tests):
+            each.append(scoring.against(model.predictor, test, how, notes))
+            scoring.warn_if_seen(model, test, each[-1][1], notes)
+        common = _common([rows for _, rows in each])
+        scored = [scored.take(common[rows]) for scored, rows in each]
+        self._add("test", scored, self.models[0].family.compared_by)
+
+    def add_folds(
+        self, folding: Folding, groups: Positions | None, how: Scoring, notes: Notes
+    ) -> None:
+        """`groups` gives the fold of each row of the first model's data."""
+        frames = [model.recipe.for_resampling().scope for model in self.models]
+        rows = functools.reduce(np.intersect1d, (frame.rows.rows for frame in frames))
+        each = []
+        for model in self.models:
+            among, own = np.isin(model.data.rows, rows), None
+            if groups is not None:
+                own = np.zeros(len(among), np.intp)
+                own[among] = groups[np.isin(self.models[0].data.rows, rows)]
+            each.append(crossvalidate(model, folding, own, notes, among))
+        common = _common([found.has() for found in each])
+        metrics = [name for name in self.models[0].family.compared_by if name not in ("r2", "auc")]
+        self._add("cv", [found.scored(how, rows=common) for found in each], metrics)
+
+    def _add(self, prefix: str, each: Sequence[Scored], metrics: Sequence[str]) -> None:
+        if self.is_mixed:
+            each = [scoring.on_original_scale(m.response, s) for m, s in zip(self.models, each)]
+        measures = pd.DataFrame([scoring.measured(scored, metrics) for scored in each])
+        self.table = self.table.join(measures.add_prefix(f"{prefix}_"))
+        # Deviances compare only within a family, but squared errors always do.
+        is_one_family = len({s.family.name for s in each}) == 1 or each[0].family.labels
+        losses = [s.losses() if is_one_family else s.errors**2 for s in each]
+        best = min(losses, key=each[0].mean)
+        self.differences[prefix] = [paired_difference(own, best, each[0].weights) for own in losses]
+
+
+def _with_one_dispersion(models: list[Model]) -> list[Model]:
+    """QAIC compares models only at one dispersion: that of the largest."""
+    largest = max(models, key=lambda model: model.fit.rank)
+    dispersion = largest.estimates.dispersion
+    return [replace(m, context=replace(m.context, scope_dispersion=dispersion)) for m in models]
+
+
+def _common(masks: Sequence[Mask]) -> Mask:
+    if not (common := np.logical_and.reduce(masks)).any():
+        raise ScriptError("No row is predicted by all the models.", "Compare fewer of them.")
+    return common
 
 
 def _row(model: Model, is_mixed: bool) -> dict[str, Any]:
     full = summaries.model_row(model) | {"aicc": summaries.score(model, "aicc")}
     kept = ("name", "formula", "n", "n_coefficients", "r2", "adjr2", "rmse", "aic", "aicc", "bic")
     row = {name: full[name] for name in kept}
+    row |= {
+        name: summaries.score(model, name)
+        for name in ("qaic", "qaicc")
+        if name in model.family.criteria
+    }
     if is_mixed and (transform := model.response.transform):
         original = transform.undo(model.frame.y)
         jacobian = transform.log_slope(original).sum()
@@ -143,26 +212,5 @@ def _row(model: Model, is_mixed: bool) -> dict[str, Any]:
                 "Judge each model with `evaluate`, which also scores on the original scale.",
             )
         row |= {name: row[name] - 2 * jacobian for name in ("aic", "aicc", "bic")}
-        row["rmse"] = np.sqrt(np.mean((original - transform.undo(model.fitted)) ** 2))
+        row["rmse"] = np.sqrt(np.mean((original - transform.undo(model.fit.predictor)) ** 2))
     return row
-
-
-def _pooled(
-    models: Sequence[Model],
-    pairs: Sequence[tuple[Floats, Floats]],
-    metrics: list[str],
-    is_mixed: bool,
-) -> pd.DataFrame:
-    """Each model's metrics, on the rows that all of them predict."""
-    common = ~np.isnan(np.array(pairs)).any(axis=(0, 1))
-    if not common.any():
-        raise ScriptError("No row is predicted by all the models.", "Compare fewer of them.")
-    rows = []
-    for model, (y, predictor) in zip(models, pairs):
-        scored = Scored(y[common], predictor[common], model.family)
-        rows.append(
-            scoring.measured(
-                scoring.on_original_scale(model, scored) if is_mixed else scored, metrics
-            )
-        )
-    return pd.DataFrame(rows)

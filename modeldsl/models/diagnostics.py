@@ -6,121 +6,82 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from modeldsl.core.columns import Floats
-from modeldsl.estimators.fitting import fit
-from modeldsl.estimators.problem import Problem
-from modeldsl.estimators.scope import Scope
-from modeldsl.explain.fit_warnings import dispersion
-from modeldsl.families.family import POISSON
-from modeldsl.inference.significance import nested_test
-from modeldsl.linalg.arrays import (
-    lengths_of,
-)
+from modeldsl.core.columns import Column, Floats
+from modeldsl.data.frames import to_array
+from modeldsl.inference.assumptions import TESTS
+from modeldsl.inference.covariance import Covariance
+from modeldsl.inference.influence import EXACTLY_FITTED, influence
+from modeldsl.linalg.arrays import lengths_of
 from modeldsl.linalg.r_factor import inverse_of, triangle_of
 from modeldsl.models import building
 from modeldsl.models.model import Model
 
-SHAPIRO_ROWS = 5000  # its p-value is unreliable for more
 _MOST_INFLUENTIAL = 10
 
 
 def per_row(model: Model) -> dict[str, Floats]:
-    """As R's augmented output. A GLM's residuals are deviance residuals, as they are there."""
-    found, y, fitted = model.fit, model.frame.y, model.fitted
-    residual = weighted = y - fitted
-    if model.family.is_linear:
-        weighted = model.pearson_residuals
-    else:
-        each = model.prior_weights * model.family.unit_deviance(y, found.predictor)
-        residual = weighted = np.sign(residual) * np.sqrt(np.maximum(each, 0))
-    spread = np.full(len(y), np.nan) if found.root is None else found.spread(model.frame.matrix())
-    leverage = np.minimum(spread * model.working_weights, 1)
-    one_less_leverage = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
-    left = np.maximum(found.deviance - weighted**2 / one_less_leverage, 0)
+    """As R's augmented output. Outside linear models, residuals are deviance residuals.
+
+    With several levels, `observed` and `fitted` are places among them.
+    """
+    fit, family, y, problem = model.fit, model.family, model.frame.y, model.frame.problem()
+    leverage, cooks = influence(problem, fit)
+    left = np.where(leverage < EXACTLY_FITTED, 1 - leverage, np.nan)
+    residual = family.residuals(y, fit.predictor, model.prior_weights)
+    squares = np.maximum(model.prior_weights * family.unit_deviance(y, fit.predictor), 0)
+    without = np.maximum(squares.sum() - squares / left, 0) / (fit.df_residual - 1 or np.nan)
+    fitted, se_fit = family.mean(fit.predictor), np.full(len(y), np.nan)
+    if fitted.ndim == 1:
+        errors = model.estimates.standard_errors(problem.x)[:, 0]
+        se_fit = errors * np.abs(family.link.slope(fit.predictor))
+    standard = np.sign(residual) * np.sqrt(
+        squares / ((model.estimates.dispersion or np.nan) * left)
+    )
     return {
-        "observed": y,
-        "fitted": fitted,
-        "se_fit": np.sqrt(spread * found.dispersion) * model.family.variance(fitted),
+        "observed": family.target(y),
+        "fitted": fitted if fitted.ndim == 1 else fitted.argmax(axis=1),
+        "se_fit": se_fit,
         "residual": residual,
-        "std_residual": weighted / np.sqrt((found.dispersion or np.nan) * one_less_leverage),
+        "std_residual": standard,
         "leverage": leverage,
-        "sigma_without": np.sqrt(left / (found.df_residual - 1 or np.nan)),
-        "cooks": (model.pearson_residuals / one_less_leverage) ** 2
-        * leverage
-        / ((found.dispersion or np.nan) * found.rank),
+        "sigma_without": np.sqrt(without),
+        "cooks": cooks,
     }
 
 
+def as_columns(model: Model, rows: dict[str, Floats]) -> dict[str, Column]:
+    """Those figures, with levels by name."""
+    columns = {name: Column(np.asarray(values, float)) for name, values in rows.items()}
+    for name in ("observed", "fitted") if model.fit.predictor.ndim > 1 else ():
+        columns[name] = Column(rows[name].astype(np.int32), model.family.labels)
+    return columns
+
+
 def assumption_tests(model: Model) -> pd.DataFrame:
-    tests: dict[str, tuple[float, float]] = {}
-    if model.family.is_linear:
-        tests |= {"breusch_pagan": _breusch_pagan(model), "shapiro_wilk": _shapiro_wilk(model)}
-    tests["reset"] = _reset(model)
-    if model.family is POISSON:
-        ratio, df = dispersion(model), model.fit.df_residual
-        tests["dispersion"] = ratio, special.chdtrc(df, ratio * df)
-    rows = [(name, float(statistic), float(p)) for name, (statistic, p) in tests.items()]
-    return pd.DataFrame(rows, columns=["test", "statistic", "p_value"])
-
-
-def _problem(
-    model: Model, columns: list[Floats], intercept: bool, y: Floats, offset: Floats | None
-) -> Problem:
-    matrix = np.asfortranarray(np.column_stack([*columns, y]))
-    scope = Scope([range(intercept, matrix.shape[1] - 1)], intercept)
-    return Problem.of(lambda rows: matrix[rows].copy("F"), scope, model.family, y, offset)
-
-
-def _breusch_pagan(model: Model) -> tuple[float, float]:
-    """Koenker's studentized form: n R² of the squared residuals on the predictors."""
-    squares = model.pearson_residuals**2
-    predictors = model.frame.matrix()[:, model.formula.intercept :]
-    problem = _problem(
-        model, [np.ones(len(squares)), predictors], True, squares / squares.mean(), None
-    )
-    qr = problem.qr(problem.scope.everything())
-    if qr.rank < 2:
-        return np.nan, np.nan
-    statistic = len(problem) - qr.rss / problem.column_sds[-1] ** 2
-    return statistic, special.chdtrc(qr.rank - 1, statistic)
-
-
-def _shapiro_wilk(model: Model) -> tuple[float, float]:
-    from scipy.stats import shapiro
-
-    residuals = model.pearson_residuals / np.sqrt(model.fit.dispersion)
-    if len(residuals) > SHAPIRO_ROWS:
-        residuals = np.random.default_rng(1).choice(residuals, SHAPIRO_ROWS, replace=False)
-    return tuple(shapiro(residuals)) if len(residuals) > 2 else (np.nan, np.nan)
-
-
-def _reset(model: Model) -> tuple[float, float]:
-    """Ramsey's test: do the square and cube of the fitted values add anything?"""
-    frame, eta = model.frame, model.fit.predictor
-    if np.ptp(eta) <= 1e-12 * np.abs(eta).max():
-        return np.nan, np.nan
-    z = (eta - eta.mean() * model.is_centred) / eta.std()
-    columns, offset = [frame.matrix(), z**2, z**3], frame.design.offset(frame.rows)
-    problem = _problem(model, columns, model.formula.intercept, frame.y, offset)
-    larger = fit(replace(problem, weights=frame.weights))
-    change, df = model.fit.deviance - larger.deviance, np.int64(larger.rank - model.fit.rank)
-    statistic, log_p = nested_test(
-        model.family.is_linear, change, df, larger.deviance, larger.df_residual
-    )
-    return float(statistic), float(np.exp(log_p))
+    problem = model.frame.problem()
+    outcomes = {name: TESTS[name](problem, model.fit) for name in model.family.tests}
+    rows = [(name, *map(float, outcome)) for name, outcome in outcomes.items() if outcome]
+    table = pd.DataFrame(rows, columns=["test", "statistic", "p_value"])
+    return table.astype({"statistic": float, "p_value": float})
 
 
 def variance_inflation(model: Model) -> pd.DataFrame:
     """Fox and Monette's generalised VIF, from the correlations of the estimates."""
     if model.is_centred and not model.formula.intercept:  # `0 + g` is the same model as `1 + g`
-        frame = replace(model.frame, formula=replace(model.formula, intercept=True))
+        frame = replace(
+            model.frame, formula=replace(model.formula, intercept=True), covariance=Covariance()
+        )
         model = building.fitted(model.name, model.recipe, frame)
     found, design = model.fit, model.frame.design
-    assert found.root is not None
-    columns = np.flatnonzero(found.estimated)[model.formula.intercept :]
-    root = found.root[columns]
+    assert found.unscaled_factor is not None
+    columns = np.flatnonzero(found.estimates.estimated)[model.formula.intercept :]
+    equations = model.family.equations
+    root = found.estimates.by_column(found.unscaled_factor)[columns]
+    root, columns = (
+        root.reshape(len(columns) * equations, root.shape[-1]),
+        np.repeat(columns, equations),
+    )
     root = root / lengths_of(root.T)[:, None]
     triangle = triangle_of(root.T) if len(columns) else root
     inverse = inverse_of(triangle)
@@ -140,4 +101,7 @@ def influential(model: Model, rows: dict[str, Floats]) -> tuple[pd.DataFrame, in
     if labels := model.frame.rows.labels:
         table["name"] = np.array([labels.text_at(place) for place in worst], object)
     shown = ("observed", "fitted", "std_residual", "leverage", "cooks")
-    return pd.DataFrame(table | {name: rows[name][worst] for name in shown}), len(flagged)
+    columns = as_columns(model, rows)
+    return pd.DataFrame(table | {name: to_array(columns[name].take(worst)) for name in shown}), len(
+        flagged
+    )

@@ -1,14 +1,19 @@
-"""The measures of how good predictions are. A new one needs only an entry in this table."""
+"""The measures of how good predictions are. A new one needs an entry here, and in its families."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from modeldsl.core.columns import Floats
+from modeldsl.core.columns import Floats, Mask, Positions
+from modeldsl.estimators.risk_sets import RiskSets
 from modeldsl.families.family import Family
+from modeldsl.linalg.arrays import grouped
+
+_TIE = 1e-10  # predictions that agree to this share count as equal
 
 
 @dataclass(frozen=True)
@@ -18,7 +23,19 @@ class Scored:
     y: Floats
     predictor: Floats
     family: Family
+    weights: Floats | None = None  # how much each row counts
+    folds: Positions | None = None  # rows in different folds were predicted by different fits
     threshold: float = 0.5
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Positions | Mask) -> Scored:
+        parts = {name: getattr(self, name) for name in ("y", "predictor", "weights", "folds")}
+        return replace(self, **{name: v[rows] for name, v in parts.items() if v is not None})
+
+    def by_fold(self) -> Iterator[Scored]:
+        return iter([self]) if self.folds is None else map(self.take, grouped(self.folds))
 
     @property
     def predicted(self) -> Floats:
@@ -28,42 +45,102 @@ class Scored:
     def errors(self) -> Floats:
         return self.y - self.predicted
 
-    def confusion(self) -> Floats:
-        """Counts by what was observed (rows) and predicted (columns), the event second."""
-        flagged = self.predicted > self.threshold
-        return np.array([[y[~flagged].sum(), y[flagged].sum()] for y in (1 - self.y, self.y)])
+    @property
+    def within_rows(self) -> Floats | float:
+        """The variance among each row's own trials."""
+        return self.y * (1 - self.y) if self.family.weights_are_trials else 0.0
 
-    def roc(self) -> tuple[Floats, Floats]:
-        """The false and true positive rates at every threshold."""
-        _, places = np.unique(-self.predictor, return_inverse=True)
-        false, true = (np.append(0, np.bincount(places, y).cumsum()) for y in (1 - self.y, self.y))
-        return false / false[-1], true / true[-1]
+    def mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    @property
+    def outcomes(self) -> Floats:
+        """(rows, outcomes): how many of each row's trials had each."""
+        shares = self.family.shares(self.y)
+        return shares if self.weights is None else shares * self.weights[:, None]
+
+    def confusion(self) -> Floats:
+        """Counts by what was observed (rows) and predicted (columns)."""
+        classes = self.family.classes(self.predictor, self.threshold)
+        return self.outcomes.T @ (classes[:, None] == np.arange(len(self.family.labels)))
+
+    def losses(self) -> Floats:
+        """Each row's squared error or deviance."""
+        if self.family.rows_are_independent_terms or self.folds is None:
+            return self.family.unit_deviance(self.y, self.predictor)
+        losses = np.empty(len(self))
+        for rows in grouped(self.folds):
+            losses[rows] = self.family.unit_deviance(self.y[rows], self.predictor[rows])
+        return losses
+
+    def roc(self, outcome: int = 1) -> tuple[Floats, Floats]:
+        """The false and true positives for an outcome at every threshold."""
+        chances = np.exp(self.family.log_chances(self.predictor)[:, outcome])
+        ranks, counts = _ranks(-chances), self.outcomes
+        hits = counts[:, outcome]
+        false, true = (
+            np.append(0, np.bincount(ranks, n).cumsum()) for n in (counts.sum(axis=1) - hits, hits)
+        )
+        return false, true
+
+
+def _ranks(values: Floats) -> Positions:
+    """From 0, without gaps, and the same for values that tie."""
+    order = np.argsort(values)
+    rises = np.diff(values[order]) > _TIE * np.abs(values[order][1:])
+    ranks = np.empty(len(values), np.intp)
+    ranks[order] = np.append(0, rises.cumsum())
+    return ranks
 
 
 def _mse(scored: Scored) -> float:
-    return float(np.mean(scored.errors**2))
+    return scored.mean(scored.errors**2 + scored.within_rows)
 
 
 def _r2(scored: Scored) -> float:
-    return 1 - _mse(scored) / np.var(scored.y) if np.ptp(scored.y) else np.nan
+    total = scored.mean((scored.y - scored.mean(scored.y)) ** 2 + scored.within_rows)
+    return 1 - _mse(scored) / total if total > 1e-28 * scored.mean(scored.y**2) else np.nan
 
 
 def _mape(scored: Scored) -> float:
-    return float(np.mean(np.abs(scored.errors / scored.y))) if scored.y.all() else np.nan
-
-
-def _deviance(scored: Scored) -> float:
-    return scored.family.deviance(scored.y, scored.predictor, None) / len(scored.y)
+    return scored.mean(np.abs(scored.errors / scored.y)) if scored.y.all() else np.nan
 
 
 def _log_loss(scored: Scored) -> float:
-    if_event, if_not = (np.logaddexp(0, sign * scored.predictor) for sign in (-1, 1))
-    return float(np.mean(scored.y * if_event + (1 - scored.y) * if_not))
+    outcomes, surprise = scored.outcomes, -scored.family.log_chances(scored.predictor)
+    return float(np.sum(outcomes * surprise, where=outcomes > 0) / outcomes.sum())
 
 
-def _auc(scored: Scored) -> float:
+def _over_pairs(pairs_in: Callable[[Scored], tuple[float, float]]) -> Callable[[Scored], float]:
+    """Concordant pairs over all pairs. Two fits have no common scale, so a pair is in one fold."""
+
+    def measure(scored: Scored) -> float:
+        concordant, pairs = np.sum(list(map(pairs_in, scored.by_fold())), axis=0)
+        return concordant / pairs if pairs else np.nan
+
+    return measure
+
+
+def _outcome_pairs(scored: Scored) -> tuple[float, float]:
     false, true = scored.roc()
-    return float(np.diff(false) @ (true[1:] + true[:-1])) / 2
+    return float(np.diff(false) @ (true[1:] + true[:-1])) / 2, false[-1] * true[-1]
+
+
+def _survival_pairs(scored: Scored) -> tuple[float, float]:
+    """Each event against the rows that outlasted it, which are a prefix of the risk sets' order.
+
+    A prefix is one block for each bit of its length, and each size of block is sorted once.
+    """
+    sets, ranks = RiskSets(scored.y), _ranks(scored.predicted)
+    own, in_order, concordant = ranks[sets.events], ranks[sets.order], 0.0
+    for bit in range(len(ranks).bit_length()):
+        keys = np.sort((np.arange(len(ranks)) >> bit) * len(ranks) + in_order)
+        blocks = sets.outlasting >> bit
+        blocks, wanted = blocks[blocks % 2 == 1] - 1, own[blocks % 2 == 1]
+        sides: Any = ("left", "right")
+        below = sum(np.searchsorted(keys, blocks * len(ranks) + wanted, side) for side in sides)
+        concordant += np.sum(below / 2 - (blocks << bit))
+    return concordant, float(sets.outlasting.sum())
 
 
 def _recall(outcome: int) -> Callable[[Scored], float]:
@@ -75,13 +152,10 @@ class Metric:
     label: str
     summary: str
     measure: Callable[[Scored], float]
-    families: tuple[str, ...]
-    is_default: bool = False
     highest_wins: bool = False
     undefined: str = ""  # when it has no value
 
 
-_AMOUNTS, _EVENTS = ("gaussian", "poisson"), ("binomial",)
 _ONE_OUTCOME = "the rows do not hold both outcomes"
 
 METRICS = {
@@ -89,22 +163,17 @@ METRICS = {
         "RMSE",
         "Root mean squared error: the typical miss, in the response's units. It divides by n.",
         lambda scored: np.sqrt(_mse(scored)),
-        _AMOUNTS,
-        is_default=True,
     ),
     "mae": Metric(
         "MAE",
         "Mean absolute error: the average miss. A few large misses sway it less than the RMSE.",
-        lambda scored: float(np.mean(np.abs(scored.errors))),
-        _AMOUNTS,
-        is_default=True,
+        lambda scored: scored.mean(np.abs(scored.errors)),
     ),
-    "mse": Metric("MSE", "Mean squared error: the square of the RMSE.", _mse, _AMOUNTS),
+    "mse": Metric("MSE", "Mean squared error: the square of the RMSE.", _mse),
     "mape": Metric(
         "MAPE",
         "The mean miss as a share of the observed value: 0.1 is 10%.",
         _mape,
-        _AMOUNTS,
         undefined="an observed value is 0",
     ),
     "r2": Metric(
@@ -112,48 +181,46 @@ METRICS = {
         "The share of the scored rows' variation that the predictions account for. Below 0, "
         "they do worse than those rows' own mean.",
         _r2,
-        _AMOUNTS,
         highest_wins=True,
-        is_default=True,
         undefined="the observed values are all the same",
     ),
     "deviance": Metric(
         "Mean deviance",
-        "For counts: the mean Poisson deviance, which weighs a miss against the count's size.",
-        _deviance,
-        ("poisson",),
-        is_default=True,
+        "The family's mean deviance, which weighs a miss against the size of the mean. For any "
+        "model of counts it is Poisson's.",
+        lambda scored: scored.mean(scored.losses()),
     ),
     "accuracy": Metric(
         "Accuracy",
-        "The share of rows classed rightly at the threshold.",
-        lambda scored: scored.confusion().trace() / len(scored.y),
-        _EVENTS,
+        "The share of rows classed rightly: at the threshold, or as their likeliest level.",
+        lambda scored: scored.confusion().trace() / scored.outcomes.sum(),
         highest_wins=True,
-        is_default=True,
     ),
     "auc": Metric(
         "AUC",
         "The chance that an event gets a higher probability than a non-event. 0.5 is guessing.",
-        _auc,
-        _EVENTS,
+        _over_pairs(_outcome_pairs),
         highest_wins=True,
-        is_default=True,
-        undefined=_ONE_OUTCOME,
+        undefined="it compares the two outcomes among the rows of one fit, and no fit has both",
+    ),
+    "concordance": Metric(
+        "Concordance",
+        "The chance that of two rows, the one whose event comes first has the higher hazard. 0.5 "
+        "is guessing.",
+        _over_pairs(_survival_pairs),
+        highest_wins=True,
+        undefined="it compares an event with later rows of one fit, and no fit has such a pair",
     ),
     "logloss": Metric(
         "Log loss",
         "The mean of -log(the probability given to what happened). Lower is better.",
         _log_loss,
-        _EVENTS,
-        is_default=True,
     ),
-    "brier": Metric("Brier", "The mean squared error of the probabilities.", _mse, _EVENTS),
+    "brier": Metric("Brier", "The mean squared error of the probabilities.", _mse),
     "sensitivity": Metric(
         "Sensitivity",
         "The share of events that are flagged at the threshold.",
         _recall(1),
-        _EVENTS,
         highest_wins=True,
         undefined=_ONE_OUTCOME,
     ),
@@ -161,7 +228,6 @@ METRICS = {
         "Specificity",
         "The share of non-events that are not flagged at the threshold.",
         _recall(0),
-        _EVENTS,
         highest_wins=True,
         undefined=_ONE_OUTCOME,
     ),

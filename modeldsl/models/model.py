@@ -3,37 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from modeldsl.core.columns import Floats
+from modeldsl.core.columns import Column, Floats, Mask
+from modeldsl.core.errors import ScriptError
 from modeldsl.data.dataset import Dataset
-from modeldsl.estimators.fitting import Fit
-from modeldsl.estimators.problem import Problem
+from modeldsl.data.replay import Preparation
+from modeldsl.estimators.fit import Estimates, Fit
+from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.families.family import Family
 from modeldsl.formula.terms import Formula
 from modeldsl.models.model_frame import ModelFrame
+from modeldsl.models.predictor import Predictor
+from modeldsl.models.recipe import Recipe
 from modeldsl.models.response import Response
 from modeldsl.models.search_report import SearchReport
 from modeldsl.search.criteria import CriterionContext
-from modeldsl.search.penalized import Penalty
-from modeldsl.search.selection import Fixed, Selection
-
-
-@dataclass(frozen=True, eq=False)
-class Recipe:
-    """All that it takes to make the model again from other rows."""
-
-    scope: ModelFrame
-    selection: Selection = field(default_factory=Fixed)
-
-    @property
-    def is_penalized(self) -> bool:
-        return isinstance(self.selection, Penalty)
-
-    def problem(self) -> Problem:
-        return self.scope.problem(self.selection.folding, exact_columns=self.is_penalized)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +31,7 @@ class Model:
     frame: ModelFrame  # the chosen formula, on the scope's rows
     fit: Fit
     context: CriterionContext
-    column_sds: Floats  # the standard deviation of each column of the design, and of the response
+    column_sds: Floats  # of each column of the design, and last of the response
     report: SearchReport | None = None  # of the search that chose it
 
     @property
@@ -59,26 +47,27 @@ class Model:
         return self.frame.response
 
     @property
+    def estimates(self) -> Estimates:
+        return self.fit.estimates
+
+    @property
     def family(self) -> Family:
-        return self.response.family
+        return self.estimates.family
+
+    @property
+    def is_shrunk(self) -> bool:
+        """If so it has no standard errors, tests or AIC."""
+        return self.estimates.covariance_factor is None
 
     @property
     def is_searched(self) -> bool:
-        """Whether `step` or `subsets` chose its terms."""
-        return self.report is not None and not self.recipe.is_penalized
+        """Whether its own rows may have chosen the terms whose p-values it shows."""
+        return self.recipe.searches and not self.is_shrunk
 
     @property
-    def headline(self) -> str:
-        """The formula, or for a penalized fit of many terms what was done to them."""
-        if self.report and self.recipe.is_penalized and len(self.formula.terms) > 6:
-            return (
-                f"{self.report.title} of {self.response.name} on {len(self.formula.terms):,} terms"
-            )
-        return str(self.formula)
-
-    def right_sides(self, formulas: Iterable[str]) -> list[str]:
-        """Printed formulas of this model's response, without it."""
-        return [formula.removeprefix(f"{self.response.name} ~ ") for formula in formulas]
+    def has_chosen_terms(self) -> bool:
+        """Whether other rows could have given its name other terms to stand for."""
+        return bool(self.recipe.parents or (self.report and self.report.chooses_terms))
 
     @property
     def is_centred(self) -> bool:
@@ -86,15 +75,15 @@ class Model:
         return self.context.total_df < self.context.n
 
     @property
-    def unit_changes(self) -> Floats:
-        """For each coefficient, a shifted row or difference of rows that depends on it alone."""
-        changes = np.diag(self.column_sds[:-1])
-        changes[: self.formula.intercept] = np.eye(1, len(changes)) - self.fit.shift[:-1]
-        return changes
+    def headline(self) -> str:
+        """The formula, or for a shrunken fit of many terms what was done to them."""
+        if self.report and self.is_shrunk and (terms := len(self.formula.terms)) > 6:
+            return f"{self.report.title} of {self.response.name} on {terms:,} terms"
+        return str(self.formula)
 
-    @property
-    def fitted(self) -> Floats:
-        return self.family.mean(self.fit.predictor)
+    def right_sides(self, formulas: Iterable[str]) -> list[str]:
+        """Printed formulas of this model's response, without it."""
+        return [formula.removeprefix(f"{self.response.name} ~ ") for formula in formulas]
 
     @property
     def prior_weights(self) -> Floats:
@@ -102,10 +91,64 @@ class Model:
         return np.ones(len(self.frame)) if weights is None else weights
 
     @property
-    def working_weights(self) -> Floats:
-        return self.prior_weights * self.family.variance(self.fitted)
+    def response_unit(self) -> float:
+        """A standardized coefficient is in these units for each SD of its column."""
+        return float(self.column_sds[-1]) if self.family.is_linear else 1.0
+
+    def require_errors(self, what: str) -> None:
+        require_errors(self.name, self.estimates, what)
 
     @property
-    def pearson_residuals(self) -> Floats:
-        variance = np.maximum(self.family.variance(self.fitted), 1e-300)
-        return (self.frame.y - self.fitted) * np.sqrt(self.prior_weights / variance)
+    def surviving_terms(self) -> Mask:
+        """Those of its formula that a penalty has not taken out."""
+        return (
+            self.report.model if self.report and self.is_shrunk else self.frame.scope.everything()
+        )
+
+    @property
+    def predicting_columns(self) -> Mask:
+        return self.frame.scope.column_masks(self.surviving_terms)
+
+    @property
+    def stands_for(self) -> Formula:
+        """What its name means in another formula."""
+        return self.formula.with_terms(self.surviving_terms)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        frame, design, estimates = self.frame, self.frame.design, self.estimates
+        if not self.surviving_terms.all():
+            design = design.narrowed(self.surviving_terms)
+            estimates = estimates.on_columns(self.predicting_columns)
+        formula, values = design.formula, design.values(frame.rows)
+        outcomes = [name for part in formula.outcomes for name in inputs_of(part)]
+        cells = design.cells(values)
+        return Predictor(
+            self.name,
+            design,
+            frame.response,
+            estimates,
+            Preparation.of(frame.data, formula.predictors),
+            Preparation.of(frame.data, outcomes, is_response=True),
+            Preparation.of(frame.data, [name]) if (name := frame.weights_column) else None,
+            {term: np.flatnonzero(np.bincount(numbers)) for term, numbers in cells.items()},
+            {f: column.typical.text_at(0) for f, column in values.items() if column.levels},
+            _ranges(formula, frame.rows),
+        )
+
+
+def require_errors(name: str, estimates: Estimates, what: str) -> None:
+    if estimates.covariance_factor is None:
+        raise ScriptError(
+            f"{what} does not apply to {name}: a shrunken fit has no standard errors.",
+            f"Judge it with `evaluate` or `crossvalidate`; `fit {name}` refits its terms.",
+        )
+
+
+def _ranges(formula: Formula, rows: Dataset) -> dict[str, Column]:
+    names = dict.fromkeys(name for factor in formula.factors for name in inputs_of(factor.values))
+    ranges = {}
+    for name, column in ((name, rows.columns[name]) for name in names):
+        if column.levels is None and len(present := column.values[~column.missing]):
+            ranges[name] = replace(column, values=np.array([present.min(), present.max()]))
+    return ranges

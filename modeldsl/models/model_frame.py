@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,11 +16,14 @@ from modeldsl.estimators.scope import Scope
 from modeldsl.expressions.coercion import as_numbers
 from modeldsl.expressions.evaluator import Evaluator
 from modeldsl.families.family import Family
+from modeldsl.families.links import Link
 from modeldsl.formula.design import Design, check_memory
 from modeldsl.formula.rows import usable_rows, weighted_rows
-from modeldsl.formula.terms import Formula, Term, hierarchy
+from modeldsl.formula.terms import Formula, hierarchy
+from modeldsl.inference.covariance import Covariance
 from modeldsl.models.response import Response
 from modeldsl.search.folds import Folding
+from modeldsl.syntax.expression_nodes import names_in
 from modeldsl.syntax.printing import written_name
 
 
@@ -30,9 +33,10 @@ class ModelFrame:
     data: Dataset  # as it was, every row and column
     used: Mask
     # As in R, means and knots are learnt from every row that has the column.
-    learning: Mask
+    learning: Mask | Positions
     response: Response
     weights_column: str | None
+    covariance: Covariance = field(default_factory=Covariance)
     for_search: bool = False
 
     @classmethod
@@ -41,17 +45,35 @@ class ModelFrame:
         formula: Formula,
         data: Dataset,
         family: Family | None,
+        link: Link | None,
         weights: str | None,
+        covariance: Covariance,
         also: list[str],
         notes: Notes,
     ) -> ModelFrame:
         """`also` names further columns that a row must have."""
-        used = usable_rows(formula, data, [weights, *also] if weights else also, notes)
-        if weights:
-            used = weighted_rows(weights, data, used, notes)
-        values = Evaluator(data.columns, data.rows).evaluate(formula.response, used).take(used)
-        response = Response.learn(formula.response, values, family, data, notes)
-        return cls(formula, data, used, np.ones(len(data), bool), response, weights)
+        used = _usable(formula, data, weights, [*filter(None, [covariance.cluster]), *also], notes)
+        evaluator = Evaluator(data.columns, data.rows)
+        values = [evaluator.evaluate(part, used).take(used) for part in formula.outcomes]
+        response = Response.learn(formula.response, values, family, link, data, notes)
+        _check_takes(response.family, formula, weights)
+        return cls(formula, data, used, np.ones(len(data), bool), response, weights, covariance)
+
+    @property
+    def family(self) -> Family:
+        return self.response.family
+
+    @property
+    def columns(self) -> list[str]:
+        """All that it reads."""
+        return [
+            *self.formula.columns,
+            *filter(None, [self.weights_column, self.covariance.cluster]),
+        ]
+
+    def usable_in(self, data: Dataset) -> Mask:
+        also = [self.covariance.cluster] if self.covariance.cluster else []
+        return _usable(self.formula, data, self.weights_column, also, Notes())
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -81,29 +103,36 @@ class ModelFrame:
 
     @cached_property
     def y(self) -> Floats:
-        values = self.design.evaluate(self.formula.response, self.rows)
-        return self.response.read(values, self.rows.rows, self.weights)
+        values = [self.design.evaluate(part, self.rows) for part in self.formula.outcomes]
+        y = self.response.read(values, self.rows.rows, self.weights)
+        if lacking := self.family.lacking(y):
+            raise ScriptError(
+                f"None of these {len(y):,} rows has {lacking}, so there is nothing to fit it to.",
+                "Use more rows, or merge rare levels.",
+            )
+        return y
 
     @cached_property
-    def seen_cells(self) -> dict[Term, Positions]:
-        """For each term with categories, the combinations of levels that occur."""
-        cells = self.design.cells(self.design.values(self.rows))
-        return {term: np.flatnonzero(np.bincount(numbers)) for term, numbers in cells.items()}
+    def imputed(self) -> Mask:
+        """The rows whose response `fill` made up. They are fitted, but never scored."""
+        return self.data.imputed(names_in(self.formula.response))[0][self.used]
 
     def matrix(self) -> Floats:
         return self.design.matrix(self.design.values(self.rows), len(self))
 
-    def groups(self, folding: Folding | None) -> Positions | None:
-        """Each row's fold, where a column gives the folds."""
-        if not folding or not folding.column:
-            return None
-        column = self.data.columns[folding.column].take(self.used).as_category()
+    def codes(self, name: str, role: str) -> Positions:
+        """A number for each distinct value of a column that puts the rows in folds or clusters."""
+        column = self.data.columns[name].take(self.used).as_category()
         if column.missing.any():
             raise ScriptError(
-                f"`{folding.column}` has gaps, so some rows would be in no fold.",
-                f"Use `drop missing {written_name(folding.column)}`, and fit the model again.",
+                f"`{name}` has gaps, so some rows would be in no {role}.",
+                f"Use `drop missing {written_name(name)}`, and fit the model again.",
             )
         return column.values.astype(np.intp)
+
+    def groups(self, folding: Folding | None) -> Positions | None:
+        """Each row's fold, where a column gives the folds."""
+        return self.codes(folding.column, "fold") if folding and folding.column else None
 
     def problem(self, folding: Folding | None = None, exact_columns: bool = False) -> Problem:
         """`exact_columns` is for penalties, which care how columns are scaled and combined."""
@@ -118,8 +147,7 @@ class ModelFrame:
         problem = Problem.of(matrix, self.scope, family, self.y, offset)
 
         def relearn(training: Positions) -> Problem:
-            learning = np.zeros(len(self.used), bool)
-            learning[np.flatnonzero(self.used)[training]] = True
+            learning = np.flatnonzero(self.used)[training]
             return replace(self, learning=learning).problem(folding, exact_columns)
 
         changes = design.is_learnt and (exact_columns or not design.has_fixed_span)
@@ -129,4 +157,35 @@ class ModelFrame:
             cells=list(design.cells(values).values()),
             groups=self.groups(folding),
             relearn=relearn if changes else None,
+            clusters=self.codes(name, "cluster") if (name := self.covariance.cluster) else None,
+            imputed=self.imputed if self.imputed.any() else None,
         )
+
+
+def _usable(
+    formula: Formula, data: Dataset, weights: str | None, also: list[str], notes: Notes
+) -> Mask:
+    """A response that a `fill` of every column made up is still a gap."""
+    names = names_in(formula.response)
+    if (unasked := data.imputed(names)[1]).any():
+        gappy = {n: data.columns[n].with_gaps(unasked & data.imputed([n])[1]) for n in names}
+        data = replace(data, columns={**data.columns, **gappy})
+        notes.say(
+            "`fill` reaches a response only if it names it, as in "
+            f"`fill missing {written_name(names[0])} with mean`."
+        )
+    used = usable_rows(formula, data, [weights, *also] if weights else also, notes)
+    return weighted_rows(weights, data, used, notes) if weights else used
+
+
+def _check_takes(family: Family, formula: Formula, weights: str | None) -> None:
+    refusals = [
+        (weights, "`weights`", family.no_weights),
+        (formula.offsets, "an offset", family.no_offset),
+        (not formula.intercept, "`0 +`", "" if family.reports_intercept else "it has no intercept"),
+    ]
+    for is_given, what, reason in refusals:
+        if is_given and reason:
+            raise ScriptError(
+                f"A {family.kind} model does not take {what}: {reason}.", "Leave it out."
+            )

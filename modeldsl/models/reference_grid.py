@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -17,16 +18,20 @@ from modeldsl.data.names import column_suggestion, find_column
 from modeldsl.expressions.coercion import parse_date
 from modeldsl.models.model import Model
 from modeldsl.models.prediction import Prediction, predict_prepared
+from modeldsl.models.predictor import Predictor
 from modeldsl.syntax.expression_nodes import Word
 from modeldsl.syntax.nodes import Setting
 
 MAX_COMBINATIONS = 1_000_000
 
 
-def typed_rows(model: Model, settings: Sequence[Setting]) -> Dataset:
+def typed_rows(model: Predictor, settings: Sequence[Setting]) -> Dataset:
     """Every combination of the values, the last column changing fastest."""
-    made = {step.target: model.data.columns.get(step.target) for step in model.data.steps}
-    patterns = {**made, **model.data.columns, **model.data.loaded}
+    preparations = [each for each in (model.weights, model.inputs) if each]
+    patterns: dict[str, Column | None] = dict.fromkeys(model.inputs.column_names)
+    patterns |= {step.target: None for each in preparations for step in each.steps}
+    for each in preparations:
+        patterns |= {**each.patterns, **each.raw}
     given: dict[str, Column] = {}
     for setting in settings:
         word = setting.column
@@ -79,22 +84,14 @@ def predict_typical(model: Model, varied: Mapping[str, Column]) -> Prediction:
     """Predictions with the other columns at typical values, but for those made from varied ones."""
     length, data = max(map(len, varied.values())), model.data
 
+    @cache
     def column(name: str) -> Column:
-        if (
-            name not in varied
-            and moves_with(data, name, varied)
-            and (step := data.definition(name))
-        ):
+        if name not in varied and data.depends_on(name, varied) and (step := data.definition(name)):
             return step.make(
                 {each: column(each) for each in step.inputs}, np.arange(length), Notes()
             )
         values = varied[name] if name in varied else model.frame.column(name).typical
         return values.take(np.arange(length) % len(values))
 
-    columns = {name: column(name) for name in model.formula.predictors}
-    return predict_prepared(model, Dataset.of("typical rows", columns, length), Notes())
-
-
-def moves_with(data: Dataset, name: str, varied: Collection[str]) -> bool:
-    step = data.definition(name)
-    return name in varied or any(moves_with(data, n, varied) for n in (step.inputs if step else ()))
+    columns = {name: column(name) for name in model.predictor.formula.predictors}
+    return predict_prepared(model.predictor, Dataset.of("typical rows", columns, length), Notes())

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Column, Floats, Positions
-from modeldsl.core.errors import ScriptError
+from modeldsl.core.errors import ScriptError, pointing_at
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.steps import Let
-from modeldsl.families.family import BINOMIAL, GAUSSIAN, POISSON, Family
+from modeldsl.expressions.coercion import as_numbers
+from modeldsl.families import FAMILIES
+from modeldsl.families.family import Family, Fault
+from modeldsl.families.links import Link
+from modeldsl.formula.terms import response_parts
 from modeldsl.syntax import expression_nodes as ex
-from modeldsl.syntax.printing import written
+from modeldsl.syntax.printing import written, written_text
 
 
 @dataclass(frozen=True)
@@ -61,35 +65,46 @@ def argument_name(call: ex.Call, known_as: ex.Node) -> str:
 class Response:
     expression: ex.Node
     family: Family
-    outcomes: tuple[str, str] | None = None  # a category's two levels, the event second
     call: ex.Call | None = None  # the logarithm or square root that it is
 
     @classmethod
     def learn(
-        cls, expression: ex.Node, values: Column, family: Family | None, data: Dataset, notes: Notes
+        cls,
+        expression: ex.Node,
+        values: Sequence[Column],
+        family: Family | None,
+        link: Link | None,
+        data: Dataset,
+        notes: Notes,
     ) -> Response:
-        """`values` are those of the model's rows."""
-        name = written(expression)
-        if values.kind == "date":
-            hint = f"`number({name})` gives its days since 1970."
-            raise ScriptError(f"The response `{name}` is a date.", hint, expression.span)
-        if values.is_constant:
+        """`values` are those of its parts, in the model's rows."""
+        name, first, part = written(expression), values[0], response_parts(expression)[0]
+        if first.kind == "date":
+            hint = (
+                f"`number({written(part)})` gives its days since 1970; two dates subtract to days."
+            )
+            raise ScriptError(f"The response `{written(part)}` is a date.", hint, part.span)
+        if all(column.is_constant for column in values):
             raise ScriptError(
-                f"`{name}` is {values.text_at(0)} in {'all ' * (len(values) > 1)}"
-                f"{phrasing.count(len(values), 'row')}, so there is nothing to explain.",
+                f"`{written(part)}` is {first.text_at(0)} in {'all ' * (len(first) > 1)}"
+                f"{phrasing.count(len(first), 'row')}, so there is nothing to explain.",
                 "A model needs rows whose responses differ.",
                 expression.span,
             )
-        if values.levels is not None:
-            return cls(expression, BINOMIAL, _outcomes(expression, values, family))
-        if family is None and ((values.values == 0) | (values.values == 1)).all():
+        with pointing_at(expression.span):
+            chosen = _family_for(name, values, family)
+        if not family and not chosen.labels and np.isin(first.values, (0, 1)).all():
             notes.say(
                 f"`{name}` is only ever 0 or 1, and gets a linear model. "
                 "For logistic regression, add `family binomial`."
             )
-        family, call = family or GAUSSIAN, as_call(expression, data)
-        is_transformed = call and call.function in _TRANSFORMS and family.is_linear
-        return cls(expression, family, call=call if is_transformed else None)
+        chosen, call = chosen.with_link(link) if link else chosen, as_call(expression, data)
+        is_transformed = call and call.function in _TRANSFORMS and chosen.is_linear
+        return cls(expression, chosen, call if is_transformed else None)
+
+    @property
+    def parts(self) -> tuple[ex.Node, ...]:
+        return response_parts(self.expression)
 
     @property
     def name(self) -> str:
@@ -107,71 +122,62 @@ class Response:
         return self.transform.undo(values) if self.transform else values
 
     @property
-    def labels(self) -> tuple[str, str]:
-        return self.outcomes or ("0", "1")
+    def predicted(self) -> str:
+        return self.family.predicted(self.name)
 
-    @property
-    def event(self) -> str:
-        return f"{self.name} = {self.labels[1]}"
-
-    @property
-    def target(self) -> str:
-        """What a prediction is of."""
-        return f"chance that {self.event}" if self.family is BINOMIAL else self.name
-
-    def read(self, values: Column, rows: Positions, weights: Floats | None = None) -> Floats:
+    def read(
+        self, values: Sequence[Column], rows: Positions, weights: Floats | None = None
+    ) -> Floats:
         """The response as numbers, with NaN for a gap."""
-        if self.outcomes:
-            known = values.with_levels(self.outcomes)
-            self._refuse(
-                known.missing & ~values.missing, values, rows, "is neither of its outcomes"
-            )
-            return known.per_level([0.0, 1.0], np.nan)
-        y = values.values
-        self._refuse(np.abs(y) > 1e150, values, rows, "is too large to square")
-        if self.family is POISSON:
-            self._refuse((y < 0) | (y % 1 > 0), values, rows, "is not a count: 0, 1, 2, ...")
-        elif self.family is BINOMIAL:
-            # With weights, as in R, the response may be the share of that many trials.
-            hits = y if weights is None else y * weights
-            is_share = (y > 0) & (y < 1) & (np.abs(hits - np.round(hits)) <= 0.01) & (hits > 0.5)
-            self._refuse(
-                (y != 0) & (y != 1) & ~is_share & ~np.isnan(y), values, rows, "is not 0 or 1"
-            )
+        first = values[0]
+        if levels := self.family.levels:
+            known = first.as_category().with_levels(levels)
+            hint = f"It must be {phrasing.listing(levels, 12, 'or')}, as in training."
+            unknown = Fault(known.missing & ~first.missing, "is none of its outcomes", hint)
+            _refuse(unknown, self.expression, first, rows)
+            return known.per_level(np.arange(len(levels), dtype=float), np.nan)
+        y = as_numbers(first, self.parts[0])
+        if len(values) > 1:
+            y = np.column_stack([y, _events(self.parts, values[1], rows)])
+        fault = self.family.fault(self.name, y, weights)
+        _refuse(fault._replace(rows=fault.rows & ~first.missing), self.parts[0], first, rows)
         return y
 
-    def _refuse(self, bad: np.ndarray, values: Column, rows: Positions, fault: str) -> None:
-        if not bad.any():
-            return
-        first = int(bad.argmax())
-        hint = {
-            GAUSSIAN: "Rescale it with `let`.",
-            POISSON: "For a rate, model the count and add `offset(log(exposure))`. For an amount, "
-            "leave out `family`.",
-            BINOMIAL: f"It must be {self.labels[0]} or {self.labels[1]}. A condition such as "
-            f"`{self.name} == ...` makes a response; a share needs `weights` for its trials.",
-        }[self.family]
-        raise ScriptError(
-            f"`{self.name}` is {values.text_at(first)} in row {rows[first]}, which {fault}"
-            + ("." if not fault.endswith(".") else ""),
-            hint,
-            self.expression.span,
-        )
+
+def _family_for(name: str, values: Sequence[Column], asked: Family | None) -> Family:
+    """The family that was asked for, or else the usual one for such a response."""
+    first = values[0]
+    if len(values) > 1:
+        if asked and asked.name != "cox":
+            raise ScriptError(f"`{name}` needs a Cox model.", "Leave out `family`.")
+        return FAMILIES["cox"]
+    if first.levels is None:
+        return (asked or FAMILIES["gaussian"]).for_numbers(name, first.values)
+    levels = first.used_levels()
+    usual = "binomial" if len(levels) == 2 else "ordinal" if first.ordered else "multinomial"
+    return (asked or FAMILIES[usual]).for_levels(name, levels)
 
 
-def _outcomes(expression: ex.Node, values: Column, family: Family | None) -> tuple[str, str]:
-    name, levels = written(expression), values.used_levels()
-    if len(levels) > 2:
-        raise ScriptError(
-            f"The response `{name}` is a category with {len(levels):,} levels; a model takes a "
-            "number, or two levels.",
-            f'Make it two with a condition: `let chosen = {name} == "{levels[-1]}"`.',
-            expression.span,
+def _events(parts: Sequence[ex.Node], values: Column, rows: Positions) -> Floats:
+    """Any coding but 0 and 1 is refused, since files differ on which code means censored."""
+    events = values.as_ones() if values.is_truth else values.values
+    is_plain = values.is_truth or values.kind == "number"
+    bad = ~values.missing & ~(np.isin(events, (0, 1)) if is_plain else np.False_)
+    if bad.any():
+        time, event = map(written, parts)
+        code = values.as_category().used_levels()[-1]
+        code = code if is_plain else written_text(code)
+        hint = f"Say which value is the event, as in `survival({time}, {event} == {code})`."
+        _refuse(
+            Fault(bad, "is not 0 for censored or 1 for the event", hint), parts[1], values, rows
         )
-    if family not in (None, BINOMIAL):
-        raise ScriptError(
-            f"The response `{name}` is a category, which needs logistic regression.",
-            f'Leave out `family`, or make it a number: `number({name} == "{levels[1]}")`.',
-            expression.span,
+    return events
+
+
+def _refuse(fault: Fault, part: ex.Node, values: Column, rows: Positions) -> None:
+    if fault.rows.any():
+        first = int(fault.rows.argmax())
+        message = (
+            f"`{written(part)}` is {values.text_at(first)} in row {rows[first]}, which {fault.what}"
         )
-    return levels[0], levels[1]
+        raise ScriptError(message.removesuffix(".") + ".", fault.hint, part.span)

@@ -4,44 +4,77 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Floats
+from modeldsl.core.columns import Floats, Mask
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
+from modeldsl.data.names import find_column
+from modeldsl.families.family import Family
 from modeldsl.models.metrics import METRICS, Scored
 from modeldsl.models.model import Model
-from modeldsl.models.prediction import observed, predict
+from modeldsl.models.model_frame import ModelFrame
+from modeldsl.models.prediction import observed, predict, weights_in
+from modeldsl.models.predictor import Predictor
+from modeldsl.models.response import Response
 from modeldsl.syntax.expression_nodes import Word
 
 
-def metrics_for(model: Model, asked: Sequence[Word] = ()) -> list[str]:
-    fitting = [name for name, metric in METRICS.items() if model.family.name in metric.families]
+class Scoring(NamedTuple):
+    """How predictions are to be scored."""
+
+    weighted: bool = False
+    threshold: float = 0.5
+    commonest: bool = False  # an unseen level is read as training's commonest
+
+    def counts_weights(self, family: Family) -> bool:
+        return self.weighted or family.weights_are_trials
+
+    def of_own_rows(self, frame: ModelFrame, predictor: Floats, y: Floats | None = None) -> Scored:
+        weights = frame.weights if self.counts_weights(frame.family) else None
+        y = frame.y if y is None else y
+        return Scored(y, predictor, frame.family, weights, threshold=self.threshold)
+
+
+def metrics_for(family: Family, asked: Sequence[Word] = ()) -> list[str]:
+    fitting = [name for name in METRICS if name in family.metrics + family.other_metrics]
     for word in asked:
         if word.text.lower() not in fitting:
             raise ScriptError(
-                f"`{word.text}` does not apply to a {model.family.kind} model.",
+                f"`{word.text}` does not apply to a {family.kind} model.",
                 f"The metrics for it are {phrasing.listing(fitting)}.",
                 word.span,
             )
-    chosen = dict.fromkeys(word.text.lower() for word in asked)
-    return list(chosen) or [name for name in fitting if METRICS[name].is_default]
+    return list(dict.fromkeys(word.text.lower() for word in asked) or family.metrics)
 
 
 def measured(scored: Scored, metrics: Sequence[str], notes: Notes | None = None) -> dict[str, Any]:
-    row = {name: float(METRICS[name].measure(scored)) for name in metrics}
-    for name in metrics:
-        if notes is not None and np.isnan(row[name]) and METRICS[name].undefined:
+    row: dict[str, Any] = {"n": len(scored)}
+    if scored.weights is not None:
+        row |= (
+            {"trials": scored.weights.sum()}
+            if scored.family.weights_are_trials
+            else {"weighted": True}
+        )
+    row |= {name: float(METRICS[name].measure(scored)) for name in metrics}
+    for name in metrics if notes is not None else ():
+        assert notes is not None
+        if np.isnan(row[name]) and METRICS[name].undefined:
             notes.say(f"{METRICS[name].label} has no value here: {METRICS[name].undefined}.")
-    return {"n": len(scored.y), **row}
+    if notes is not None and row.get("r2", 0) < 0:
+        notes.say(
+            "R² is below 0 because the predictions miss by more than the mean of the scored rows "
+            "would, as they can when a model overfits, or the rows are unlike its own."
+        )
+    return row
 
 
-def on_original_scale(model: Model, scored: Scored) -> Scored:
-    undo = model.response.original
+def on_original_scale(response: Response, scored: Scored) -> Scored:
+    undo = response.original
     return replace(scored, y=undo(scored.y), predictor=undo(scored.predictor))
 
 
@@ -55,7 +88,7 @@ def before_recoding(
     since = {
         s.identity
         for d in relatives
-        if d.shared_rows(model.frame.rows).any()
+        if d.shared_rows(model.data).any()
         for s in d.steps
         if s.recodes
     }
@@ -68,26 +101,60 @@ def before_recoding(
     return replace(data, steps=tuple(step for step in data.steps if step not in later))
 
 
-def against(model: Model, data: Dataset, notes: Notes) -> tuple[Floats, Floats]:
-    """Each row's observed value and linear predictor; NaN where either is lacking."""
-    prediction = predict(model, data, notes)
-    y = observed(model, data, prediction.known, notes)
-    if np.isnan(y).all():
+def against(model: Predictor, data: Dataset, how: Scoring, notes: Notes) -> tuple[Scored, Mask]:
+    """The rows that have both a prediction and an observed value, and which those are."""
+    prediction = predict(model, data, notes, commonest=how.commonest)
+    y, rows = observed(model, data, prediction.known, notes)
+    scored = Scored(y, prediction.predictor[rows], model.response.family, threshold=how.threshold)
+    if model.weights and how.counts_weights(model.family):
+        weights = _weights(model, data, y, how, notes)[rows]
+        if (gaps := np.isnan(weights)).any():
+            notes.warn(f"Not scored: {phrasing.rows(data.rows[rows][gaps])}, which have no weight.")
+        scored, rows[rows] = replace(scored, weights=weights).take(weights > 0), weights > 0
+    if not rows.any():
         raise ScriptError(
             f"No row of {data.name} has both a prediction and a value of `{model.response.name}`.",
             "To predict without scoring, use `predict`.",
         )
-    if seen := int((data.shared_rows(model.frame.rows) & ~np.isnan(y)).sum()):
-        notes.warn(
-            f"{model.name} was trained on {seen:,} of these {int((~np.isnan(y)).sum()):,} rows, so "
-            "its score flatters it. To test on new rows, `split` before fitting."
+    return scored, rows
+
+
+def _weights(model: Predictor, data: Dataset, y: Floats, how: Scoring, notes: Notes) -> Floats:
+    try:
+        return weights_in(model, data, notes, "These metrics need")
+    except ScriptError:
+        is_absent = not find_column(model.weights_column or "", data.columns)
+        if how.weighted or not is_absent or not np.isin(y, (0, 1)).all():
+            raise
+        notes.say(f"{data.name} has no `{model.weights_column}`, so each row is one trial.")
+        return np.ones(len(data))
+
+
+def warn_if_seen(model: Model, data: Dataset, rows: Mask, notes: Notes) -> None:
+    if not (seen := int((model.recipe.has_seen(data) & rows).sum())):
+        return
+    act = "searching" if model.recipe.parents else "fitting"
+    who = f"{model.name}, or the search behind it," if model.recipe.parents else model.name
+    notes.warn(
+        f"{who} was trained on {seen:,} of these {int(rows.sum()):,} rows, so its score flatters "
+        f"it. To test on new rows, `split` before {act}."
+    )
+
+
+def note_weights(model: Predictor, how: Scoring, notes: Notes) -> None:
+    if (weights := model.weights_column) and model.family.weights_are_trials:
+        notes.say(f"Each row counts as its `{weights}` trials.")
+    elif weights and how.weighted:
+        notes.say(f"The metrics are weighted by `{weights}`.")
+    elif weights:
+        notes.say(
+            "The model is weighted, but these metrics count every row equally, unless you "
+            "add `weighted`."
         )
-    return y, prediction.predictor
 
 
-def note_scales(model: Model, notes: Notes) -> None:
-    if model.frame.weights is not None:
-        notes.say("The model is weighted, but these metrics count every row equally.")
+def note_scales(model: Predictor, how: Scoring, notes: Notes) -> None:
+    note_weights(model, how, notes)
     if model.response.transform:
         notes.say(
             f"The metrics are on the scale of {model.response.name}. Transformed back, a "

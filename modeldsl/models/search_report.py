@@ -1,42 +1,81 @@
-"""The account of a search: its tables and remarks, kept after its working is freed."""
+"""What a search found, kept after its working is freed: tables and figures, but no sentences."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Floats, Mask
-from modeldsl.explain.search_notes import near_ties, neighbours, score_label, why_it_stopped
 from modeldsl.formula.terms import Formula
-from modeldsl.search.criteria import CRITERIA, Criterion, Fits, r2, without_dust
-from modeldsl.search.penalized import Curve, PenalizedResult
+from modeldsl.inference.near_ties import NEAR_TIE, paired_difference
+from modeldsl.search.criteria import CRITERIA, CriterionContext, Fits, r2, without_dust
+from modeldsl.search.criterion_context import scope_dispersion
+from modeldsl.search.held_out import HeldOut
+from modeldsl.search.penalized import Curve, PenalizedResult, Penalty
 from modeldsl.search.scorers import Candidate
-from modeldsl.search.selection import Selection
-from modeldsl.search.stepwise import StepwiseResult
-from modeldsl.search.subsets.branch_and_bound import SubsetsResult
+from modeldsl.search.selection import Search, Selection
+from modeldsl.search.stepwise import Ending, Stepwise, StepwiseResult
+from modeldsl.search.subsets.branch_and_bound import Subsets, SubsetsResult
+
+_MOST_RIVALS = 5
+
+Outcome = StepwiseResult | SubsetsResult
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class SearchReport:
     title: str
-    label: str  # of the score
     tables: dict[str, pd.DataFrame]
     chosen: int | None  # the row of the first table
     model: Mask  # the scope's terms that were chosen
     held_fixed: Selection
-    remarks: dict[str, str] = field(default_factory=dict)  # by topic
-    highest_wins: bool = False
-    trace: Floats | None = None  # a penalized path's standardized coefficients
+    chooses_terms: bool = True  # or else it would keep them all on any rows
 
 
-def stepwise_report(path: StepwiseResult, scope: Formula) -> SearchReport:
-    search, names = path.search, np.array([str(term) for term in scope.terms], object)
-    moves = list(zip(path.stops, path.rounds))
+class Rival(NamedTuple):
+    """One of the next best models."""
+
+    model: Mask
+    cost: float
+    is_near_tie: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ScoredReport(SearchReport):
+    search: Search
+    label: str  # of the score
+    cost: float  # the chosen model's
+    rivals: list[Rival]  # best first
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StepwiseReport(ScoredReport):
+    search: Stepwise
+    ending: Ending
+    is_saturated: bool  # any further term would leave no residual degree of freedom
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SubsetsReport(ScoredReport):
+    search: Subsets
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PenalizedReport(SearchReport):
+    search: Penalty
+    strength: float
+    curve: Curve
+
+
+def stepwise_report(path: StepwiseResult, scope: Formula) -> StepwiseReport:
+    search, names = path.search, np.array(scope.term_names, object)
+    moves, count = list(zip(path.stops, path.rounds)), path.context.family.coefficient_count
     taken = [(stop, r.terms[r.taken]) for stop, r in moves if r.taken is not None]
     stops = {
         "step": np.arange(len(path.stops)),
@@ -56,27 +95,28 @@ def stepwise_report(path: StepwiseResult, scope: Formula) -> SearchReport:
         "step": joined((np.full(len(r.terms), n) for n, (_, r) in enumerate(moves, 1)), int),
         "action": np.where(joined((stop.model[r.terms] for stop, r in moves), bool), "drop", "add"),
         "term": names[joined((r.terms for _, r in moves), int)],
-        "df": joined((np.abs(r.fits.rank - stop.rank) for stop, r in moves), int),
+        "df": joined((np.abs(count(r.fits.rank) - count(stop.rank)) for stop, r in moves), int),
         "deviance": deviance,
         "score": score,
     }
-    remarks = {"stop": why_it_stopped(path)}
-    if search.criterion.score:
-        remarks |= near_ties(path, path.stops[path.chosen], neighbours(path), scope)
     title = {"forward": "Forward selection", "backward": "Backward elimination"}
-    return SearchReport(
-        f"{title.get(search.direction, 'Stepwise selection')} by {search.criterion.label}",
-        score_label(path),
-        {"path": pd.DataFrame(stops), "candidates": pd.DataFrame(candidates)},
-        path.chosen,
-        path.model,
-        path.held_fixed(),
-        remarks,
-        search.criterion.highest_wins,
+    best = path.stops[path.chosen]
+    return StepwiseReport(
+        title=f"{title.get(search.direction, 'Stepwise selection')} by {search.criterion.label}",
+        tables={"path": pd.DataFrame(stops), "candidates": pd.DataFrame(candidates)},
+        chosen=path.chosen,
+        model=path.model,
+        held_fixed=path.held_fixed(),
+        search=search,
+        label=_label(path),
+        cost=best.cost,
+        rivals=_rivals(path, best, _neighbours(path)) if search.criterion.score else [],
+        ending=path.ending,
+        is_saturated=bool(path.rounds and (path.rounds[-1].fits.rank >= path.context.n).all()),
     )
 
 
-def subsets_report(ranking: SubsetsResult, scope: Formula) -> SearchReport:
+def subsets_report(ranking: SubsetsResult, scope: Formula) -> SubsetsReport:
     best, entries = ranking.entries[0], ranking.entries
     if ranking.search.each_size:
         entries = sorted((entry for entry in entries if entry.size), key=lambda entry: entry.size)
@@ -90,53 +130,82 @@ def subsets_report(ranking: SubsetsResult, scope: Formula) -> SearchReport:
     }
     if not np.isfinite(_measures(ranking, [best])["score"]).all():  # a perfect fit's AIC
         table["delta"] = np.where(table["delta"] == 0, 0, np.nan)
-    return SearchReport(
-        f"Best subsets by {ranking.search.criterion.label}",
-        score_label(ranking),
-        {"subsets": pd.DataFrame(table | measures)},
-        next((place for place, entry in enumerate(entries) if entry is best), None),
-        ranking.model,
-        ranking.held_fixed(),
-        near_ties(ranking, best, ranking.entries[1:], scope),
+    return SubsetsReport(
+        title=f"Best subsets by {ranking.search.criterion.label}",
+        tables={"subsets": pd.DataFrame(table | measures)},
+        chosen=next((place for place, entry in enumerate(entries) if entry is best), None),
+        model=ranking.model,
+        held_fixed=ranking.held_fixed(),
+        search=ranking.search,
+        label=_label(ranking),
+        cost=best.cost,
+        rivals=_rivals(ranking, best, ranking.entries[1:]),
     )
 
 
-def penalized_report(shrunk: PenalizedResult, curve: Curve, scope: Formula) -> SearchReport:
+def penalized_report(shrunk: PenalizedResult, curve: Curve) -> PenalizedReport:
     mix, rule = shrunk.search.mix, shrunk.search.strength
-    how = {
-        "min": ", which had the lowest cross-validated error",
-        "1se": ", the largest within one standard error of the lowest cross-validated error",
-    }.get(str(rule), "")
-    remarks = {"stop": f"The penalty is λ = {phrasing.number(shrunk.strength)}{how}."}
-    if mix and scope.terms:
-        kept, lost = (scope.with_terms(terms).terms for terms in (shrunk.model, ~shrunk.model))
-        remarks["survivors"] = (
-            f"{len(kept):,} of {phrasing.count(len(scope.terms), 'term')} survive"
-            + (f": {phrasing.listing(kept, 30)}" if kept else "")
-            + (f". PenalizedResult to zero: {phrasing.listing(lost, 12)}" if lost else "")
-            + "."
-        )
     table = {
         "lambda": curve.strengths,
-        "nonzero": np.count_nonzero(curve.trace, axis=1),
+        "nonzero": np.count_nonzero(curve.slopes, axis=1),
         "cv_error": curve.errors,
         "cv_se": curve.standard_errors,
     }
-    return SearchReport(
-        {1.0: "Lasso", 0.0: "Ridge"}.get(mix, f"Elastic net (mix {phrasing.number(mix)})"),
-        "CV error",
-        {"path": pd.DataFrame(table)},
-        curve.best(rule) if isinstance(rule, str) else None,
-        shrunk.model,
-        shrunk.held_fixed(),
-        remarks,
-        trace=curve.trace,
+    return PenalizedReport(
+        title={1.0: "Lasso", 0.0: "Ridge"}.get(mix, f"Elastic net (mix {phrasing.number(mix)})"),
+        tables={"path": pd.DataFrame(table)},
+        chosen=curve.best(rule) if isinstance(rule, str) else None,
+        model=shrunk.model,
+        held_fixed=shrunk.held_fixed(),
+        chooses_terms=mix > 0,
+        search=shrunk.search,
+        strength=shrunk.strength,
+        curve=curve,
     )
 
 
-def _scores(
-    outcome: StepwiseResult | SubsetsResult, deviance: Floats, rank: Any, costs: Floats
-) -> tuple[Floats, Floats]:
+def _label(outcome: Outcome) -> str:
+    if outcome.search.by == "cv":
+        return f"CV {outcome.context.family.error_names.held_out}"
+    return outcome.search.criterion.label
+
+
+def _neighbours(path: StepwiseResult) -> list[Candidate]:
+    """The best other models that the search scored."""
+    found = {stop.model.tobytes(): stop for stop in path.stops}
+    for stop, (terms, fits, costs, _) in zip(path.stops, path.rounds):
+        for place in np.argsort(costs)[: 2 * _MOST_RIVALS]:
+            model = stop.model.copy()
+            model[terms[place]] ^= True
+            if fits.rank[place] != stop.rank and math.isfinite(costs[place]):
+                entry = Candidate(model, fits.deviance[place], fits.rank[place], costs[place])
+                found[model.tobytes()] = entry
+    del found[path.model.tobytes()]
+    allowed = [entry for entry in found.values() if entry.size <= path.search.limit]
+    return sorted(allowed, key=lambda entry: entry.cost)
+
+
+def _rivals(outcome: Outcome, best: Candidate, others: Sequence[Candidate]) -> list[Rival]:
+    scorer, criterion = outcome.scorer, outcome.search.criterion
+    if best.deviance <= scorer.in_sample.perfect:
+        return []
+    others = others[: _MOST_RIVALS if criterion.is_information else 1]
+    if isinstance(scorer, HeldOut):
+
+        def losses(entry: Candidate) -> Floats:
+            scorer.reset(entry.model)
+            return scorer.row_losses()
+
+        gaps = (paired_difference(losses(e), losses(best), scorer.weights) for e in others)
+        near = [gap.is_near_tie for gap in gaps]
+    else:
+        rule = criterion if criterion.is_information else CRITERIA["aic"]
+        costs = [rule.costs(Fits(e.deviance, e.rank), outcome.context) for e in (best, *others)]
+        near = [float(cost - costs[0]) < NEAR_TIE for cost in costs[1:]]
+    return [Rival(entry.model, entry.cost, bool(is_near)) for entry, is_near in zip(others, near)]
+
+
+def _scores(outcome: Outcome, deviance: Floats, rank: Any, costs: Floats) -> tuple[Floats, Floats]:
     """Deviances and scores as they are reported: a perfect fit has no residual at all."""
     criterion = outcome.search.criterion
     deviance = np.where(deviance <= outcome.scorer.in_sample.perfect, 0, deviance)
@@ -144,30 +213,27 @@ def _scores(
         return deviance, np.exp(costs)
     if criterion.resampled:
         return deviance, costs
-    scores = _reported(criterion, Fits(deviance, rank), outcome)
+    scores = _reported(outcome.search.by, Fits(deviance, rank), outcome.context, outcome)
     return deviance, np.where(np.isnan(costs), np.nan, scores)
 
 
-def _reported(criterion: Criterion, fits: Fits, outcome: StepwiseResult | SubsetsResult) -> Floats:
-    assert criterion.score
-    is_unfit = criterion.linear_only and not outcome.context.is_linear
-    if is_unfit or (criterion.needs_full_fit and _is_full_fit_perfect(outcome)):
+def _reported(name: str, fits: Fits, context: CriterionContext, outcome: Outcome) -> Floats:
+    score = CRITERIA[name].score
+    assert score
+    is_unscaled = name == "cp" and context.scope_dispersion <= outcome.scorer.in_sample.perfect
+    if name not in context.family.criteria or is_unscaled:
         return np.full(len(fits.rank), np.nan)
-    return without_dust(criterion.score(fits, outcome.context))
+    return without_dust(score(fits, context))
 
 
-def _is_full_fit_perfect(outcome: StepwiseResult | SubsetsResult) -> bool:
-    return outcome.context.full_variance() <= outcome.scorer.in_sample.perfect
-
-
-def _measures(
-    outcome: StepwiseResult | SubsetsResult, models: Sequence[Candidate]
-) -> dict[str, Floats]:
+def _measures(outcome: Outcome, models: Sequence[Candidate]) -> dict[str, Floats]:
     deviance, rank, costs = np.reshape([(m.deviance, m.rank, m.cost) for m in models], (-1, 3)).T
     deviance, score = _scores(outcome, deviance, rank, costs)
-    fits = Fits(deviance, rank)
-    shares = without_dust(r2(fits, outcome.context)) if outcome.context.is_linear else np.nan * rank
+    fits, context = Fits(deviance, rank), outcome.context
+    if "cp" in context.family.criteria and math.isnan(context.scope_dispersion):
+        context = replace(context, scope_dispersion=scope_dispersion(outcome.scorer.problem))
     others = {
-        name: _reported(CRITERIA[name], fits, outcome) for name in ("adjr2", "cp", "aic", "bic")
+        name: _reported(name, fits, context, outcome) for name in ("adjr2", "cp", "aic", "bic")
     }
+    shares = np.where(np.isnan(others["adjr2"]), np.nan, without_dust(r2(fits, context)))
     return {"deviance": deviance, "score": score, "r2": shares, **others}

@@ -7,128 +7,158 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from modeldsl.core.columns import Floats
-from modeldsl.core.errors import ScriptError
-from modeldsl.families.family import BINOMIAL
-from modeldsl.inference.significance import f_test
-from modeldsl.linalg.arrays import (
-    lengths_of,
-    row_squares,
-)
-from modeldsl.linalg.r_factor import r_factor
-from modeldsl.models.building import fitted
+from modeldsl.core.columns import Floats, Mask
+from modeldsl.expressions.evaluator import inputs_of
+from modeldsl.formula.terms import Term
+from modeldsl.inference.significance import critical_value, f_test, nested_wald_test, two_sided_p
+from modeldsl.linalg.arrays import lengths_of
 from modeldsl.models.model import Model
 from modeldsl.search.criteria import CRITERIA, Fits, r2, without_dust
+from modeldsl.syntax import expression_nodes as ex
 
 _FIGURES = ("r2", "adjr2", "sigma", "rmse", "f", "f_p_value", "loglik", "aic", "bic")
 
 
+def tables(model: Model, level: float = 0.95) -> dict[str, pd.DataFrame]:
+    found = {"coefficients": coefficients(model, level), "model": pd.DataFrame([model_row(model)])}
+    return found | ({"thresholds": thresholds(model, level)} if model.family.thresholds else {})
+
+
 def score(model: Model, criterion: str) -> float:
     """NaN where it does not apply."""
-    rule, fit = CRITERIA[criterion], model.fit
-    if fit.root is None or (rule.linear_only and not model.family.is_linear):
+    rule, fit = CRITERIA[criterion].score, model.fit
+    if model.is_shrunk or criterion not in model.family.criteria:
         return np.nan
-    assert rule.score
-    value = rule.score(Fits(np.float64(fit.deviance), np.int64(fit.rank)), model.context)
+    assert rule
+    value = rule(Fits(np.float64(fit.deviance), np.int64(fit.rank)), model.context)
     return float(without_dust(value)) if np.isfinite(value) else np.nan
 
 
 def model_row(model: Model) -> dict[str, Any]:
-    fit, context = model.fit, model.context
+    fit, context, family = model.fit, model.context, model.family
     row: dict[str, Any] = {
         "name": model.name,
         "formula": str(model.formula),
         "n": context.n,
-        "n_coefficients": fit.rank,
-        "df_residual": np.nan if fit.root is None else fit.df_residual,
+        "n_coefficients": family.coefficient_count(fit.rank),
+        "df_residual": np.nan if model.is_shrunk else fit.df_residual,
         "deviance": fit.deviance,
         **dict.fromkeys(_FIGURES, np.nan),
-        "family": model.family.name,
+        "family": family.name,
     }
     row |= {name: score(model, name) for name in ("adjr2", "aic", "bic")}
     if not np.isnan(row["aic"]):
         row["loglik"] = float(context.loglik(fit.deviance))
-    if model.family.is_linear:
-        row["r2"] = float(without_dust(r2(Fits(fit.deviance, fit.rank), context)))
-        row["rmse"] = float(np.sqrt(np.mean((model.frame.y - model.fitted) ** 2)))
-    if model.family.is_linear and fit.root is not None:
-        row["sigma"] = float(np.sqrt(fit.dispersion))
-        if not fit.is_perfect:
-            df = np.int64(fit.rank - model.is_centred)
-            f, log_p = f_test(context.total - fit.deviance, df, fit.deviance, fit.df_residual)
-            row |= {"f": float(f), "f_p_value": float(np.exp(log_p))}
+    return row | (_of_least_squares(model) if family.is_linear else _of_likelihood(model))
+
+
+def _of_least_squares(model: Model) -> dict[str, float]:
+    fit, context = model.fit, model.context
+    row = {
+        "r2": float(without_dust(r2(Fits(fit.deviance, fit.rank), context))),
+        "rmse": float(np.sqrt(np.mean((model.frame.y - fit.predictor) ** 2))),
+    }
+    if model.is_shrunk:
+        return row
+    row["sigma"] = float(np.sqrt(fit.estimates.dispersion))
+    if fit.is_perfect:
+        return row
+    if model.frame.covariance.is_classical:
+        df = np.int64(fit.rank - model.is_centred)
+        f, log_p = map(
+            float, f_test(context.total - fit.deviance, df, fit.deviance, fit.df_residual)
+        )
+    else:
+        x = model.frame.problem().x
+        f, _, log_p = nested_wald_test(fit.estimates, x, np.ones((len(x), int(model.is_centred))))
+    return row | {"f": f, "f_p_value": float(np.exp(log_p))}
+
+
+def _of_likelihood(model: Model) -> dict[str, Any]:
+    frame, family, fit = model.frame, model.family, model.fit
+    empty = replace(frame, formula=replace(frame.formula, terms=())).problem()
+    row = {
+        "link": family.link.name,
+        "null_deviance": replace(empty, family=family).likelihood(scaled=False).least(),
+        **family.figures,
+    }
+    if not fit.is_perfect:  # with θ at its estimate, as R gives it
+        row["deviance"] = max(float(family.deviance(frame.y, fit.predictor, frame.weights)), 0.0)
+    if family.estimates_dispersion:
+        row["dispersion"] = fit.estimates.dispersion
+    if frame.y.ndim > 1:
+        row["events"] = int(model.context.sample_size)
     return row
 
 
-def critical_value(model: Model, level: float) -> float:
-    tail = (1 + level) / 2
-    if model.family.is_linear:
-        return float(special.stdtrit(model.fit.df_residual, tail))
-    return float(special.ndtri(tail))
-
-
-def coefficients(model: Model, level: float = 0.95, robust: bool = False) -> pd.DataFrame:
-    fit, is_linear = model.fit, model.family.is_linear
-    estimates, errors = fit.estimates, np.full(len(fit.estimated), np.nan)
-    if fit.root is not None:
-        root = _robust_root(model) if robust else fit.root * np.sqrt(fit.dispersion)
-        errors = lengths_of(fit.unshifted(root).T)
-        estimates, errors = (np.where(fit.estimated, v, np.nan) for v in (estimates, errors))
-    statistic = np.where(errors > 0, estimates / errors, np.nan)
-    tail = (
-        special.stdtr(fit.df_residual, -np.abs(statistic))
-        if is_linear
-        else special.ndtr(-np.abs(statistic))
-    )
-    reach = critical_value(model, level) * errors
-    standardized = estimates * model.column_sds[:-1] / (model.column_sds[-1] if is_linear else 1)
-    standardized[: model.formula.intercept] = np.nan
-    table = {
-        "term": model.frame.design.names,
-        "estimate": estimates,
-        "std_error": errors,
-        "statistic": statistic,
-        "p_value": 2 * tail,
-        "low": estimates - reach,
-        "high": estimates + reach,
-        "standardized": standardized,
-    }
-    if not is_linear:
-        ratio = "odds_ratio" if model.family is BINOMIAL else "rate_ratio"
-        for name, source in ((ratio, "estimate"), ("ratio_low", "low"), ("ratio_high", "high")):
-            table[name] = np.exp(table[source])
+def coefficients(model: Model, level: float = 0.95) -> pd.DataFrame:
+    """A row for each column of the design, equation by equation."""
+    estimates, family = model.estimates, model.family
+    values: Any = estimates.coefficients
+    errors: Floats = np.full(values.shape, np.nan)
+    if estimates.covariance_factor is not None:
+        errors = np.hypot.reduce(estimates.unshifted(estimates.covariance_factor), -1, initial=0.0)
+        values, errors = (
+            np.where(estimates.estimated[:, None], v, np.nan) for v in (values, errors)
+        )
+    units = model.column_sds[:-1] / model.response_unit
+    standardized: Floats = values * np.where(_stands_alone(model), units, np.nan)[:, None]
+    shown = slice(not family.reports_intercept, None)
+    names = model.frame.design.names[shown]
+    values, errors, standardized = (v[shown].T.ravel() for v in (values, errors, standardized))
+    table: dict[str, Any] = {"term": names * family.equations}
+    if outcomes := family.equation_names:
+        table = {"outcome": np.repeat(outcomes, len(names)), **table}
+    table |= _inference(values, errors, estimates.df, level) | {"standardized": standardized}
+    if ratio := family.ratio(model.response.name, bool(model.formula.offsets)):
+        sources = {ratio.column: "estimate", "ratio_low": "low", "ratio_high": "high"}
+        table |= {name: np.exp(table[source]) for name, source in sources.items()}
     return pd.DataFrame(table)
 
 
-def _robust_root(model: Model) -> Floats:
-    """A root of the HC3 sandwich."""
-    fit = model.fit
-    assert fit.root is not None
-    if not fit.rank:
-        return fit.root
-    along = (model.frame.matrix() - fit.shift[:-1]) @ fit.root
-    leverage = model.working_weights * row_squares(along)
-    if (alone := leverage > 1 - 1e-9).any():
-        raise ScriptError(
-            f"Robust errors are undefined: row {model.frame.rows.rows[alone.argmax()]} is fitted "
-            "exactly, as the only one of its kind.",
-            "Merge rare levels, or `filter` that row out.",
-        )
-    pulls = model.prior_weights * (model.frame.y - model.fitted) / (1 - leverage)
-    return fit.root @ r_factor(along * pulls[:, None]).T
+def thresholds(model: Model, level: float = 0.95) -> pd.DataFrame:
+    estimates, count = model.estimates, model.family.ancillaries
+    assert estimates.covariance_factor is not None
+    factor = estimates.covariance_factor
+    values = np.append(0, estimates.ancillary) - estimates.coefficients[0, 0]
+    rows = np.pad(factor[len(factor) - count :], [(1, 0), (0, 0)]) - estimates.unshifted(factor)[0]
+    table = _inference(values, lengths_of(rows.T), estimates.df, level)
+    columns = {name: table[name] for name in ("estimate", "std_error", "low", "high")}
+    return pd.DataFrame({"threshold": model.family.thresholds, **columns})
 
 
-def null_model(model: Model) -> Model:
-    """The intercept-only model of the same rows, with the same weights and offset."""
-    formula = replace(model.formula, terms=(), intercept=True)
-    return fitted("baseline", model.recipe, replace(model.frame, formula=formula))
+def _inference(values: Floats, errors: Floats, df: float, level: float) -> dict[str, Floats]:
+    statistic, reach = (
+        np.where(errors > 0, values / errors, np.nan),
+        critical_value(df, level) * errors,
+    )
+    return {
+        "estimate": values,
+        "std_error": errors,
+        "statistic": statistic,
+        "p_value": two_sided_p(df, statistic),
+        "low": values - reach,
+        "high": values + reach,
+    }
 
 
-def require_inference(model: Model, what: str) -> None:
-    if model.fit.root is None:
-        raise ScriptError(
-            f"{what} does not apply to {model.name}: a penalized fit has no standard errors.",
-            "Judge it with `evaluate` or `crossvalidate`, or `fit` its surviving terms.",
-        )
+def _stands_alone(model: Model) -> Mask:
+    """The columns that can move by one SD while the others stay: none in a product or a power."""
+    terms = model.formula.terms
+    inputs = [{name for f in term.factors for name in inputs_of(f.values)} for term in terms]
+    tied = set().union(*(names for term, names in zip(terms, inputs) if _is_product(term)))
+    alone = model.frame.scope.column_masks(np.array([not names & tied for names in inputs], bool))
+    alone[: model.formula.intercept] = False
+    return alone
+
+
+def _is_product(term: Term) -> bool:
+    def multiplies(node: ex.Node) -> bool:
+        if not isinstance(node, ex.Operation):
+            return False
+        varying = sum(bool(inputs_of(operand)) for operand in node.operands)
+        return "^" in node.operators or (set(node.operators) == {"*"} and varying > 1)
+
+    first, *others = term.factors
+    return bool(others or first.basis) or any(map(multiplies, ex.walk(first.values)))

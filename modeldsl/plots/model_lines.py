@@ -13,7 +13,7 @@ from modeldsl.data.dataset import Dataset
 from modeldsl.expressions.evaluator import Evaluator
 from modeldsl.formula.coding import numbers_of
 from modeldsl.models.model import Model
-from modeldsl.models.reference_grid import moves_with, predict_typical
+from modeldsl.models.reference_grid import predict_typical
 from modeldsl.plots.variables import Variable
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
@@ -31,12 +31,12 @@ def model_line(model: Model, data: Dataset, y: Variable, x: Variable, held: Sequ
     column = data.columns[names[0]]
     grid = np.linspace(numbers_of(column).min(), numbers_of(column).max(), _POINTS)
     along = {names[0]: Column((grid * 86400).astype("M8[s]") if column.kind == "date" else grid)}
-    if len(distinct := np.unique(column.values)) <= 12 and model.frame.seen_cells:
+    if len(distinct := np.unique(column.values)) <= 12 and model.predictor.seen_cells:
         along = {names[0]: Column(distinct)}  # the model may take them as levels
     rows = np.arange(len(along[names[0]]))
     across = numbers_of(Evaluator(along, rows).evaluate(x.expression))
     predictors = model.formula.predictors
-    if predictors and not any(moves_with(model.data, name, along) for name in predictors):
+    if predictors and not any(model.data.depends_on(name, along) for name in predictors):
         raise ScriptError(
             f"{model.name} does not use `{names[0]}`, so its line would say nothing.",
             f"Plot against one of its columns, such as `{model.formula.predictors[0]}`.",
@@ -49,6 +49,11 @@ def model_line(model: Model, data: Dataset, y: Variable, x: Variable, held: Sequ
 
 def _on_scale(model: Model, y: Variable, predicted: Floats) -> Floats:
     response = model.response
+    if predicted.ndim > 1 or len(response.parts) > 1:
+        raise ScriptError(
+            f"{model.name} predicts the {response.predicted}, which makes no line here.",
+            "Use `predict at` with several values, and then `plot`.",
+        )
     if y.expression == response.expression:
         return predicted
     if ex.names_in(y.expression) == [response.original_name.strip("`")]:

@@ -1,4 +1,4 @@
-"""The criteria that a search can go by. A new one needs only an entry in this table.
+"""The criteria that a search can go by. A new one needs an entry here, and in its families.
 
 A score may depend on a model only through `Fits`, and must never improve when the deviance or
 the rank rises: `subsets` prunes by that. NaN means undefined.
@@ -9,11 +9,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from modeldsl.core.columns import Floats
+
+if TYPE_CHECKING:
+    from modeldsl.families.family import Family
 
 
 class Fits(NamedTuple):
@@ -30,17 +33,16 @@ class CriterionContext:
     """What all the models of one problem share."""
 
     n: int
-    is_linear: bool
+    family: Family
+    sample_size: float
+    total_weight: float
     loglik_constant: float
     total: float  # the sum of squares that R² is a share of
     total_df: int
-    full_variance: Callable[[], float]
+    scope_dispersion: float = math.nan  # Pearson's, with every term in
 
     def loglik(self, deviance: Any) -> Floats:
-        if self.is_linear:
-            at_one = self.loglik_constant - self.n / 2 * (math.log(2 * math.pi / self.n) + 1)
-            return at_one - self.n / 2 * np.log(deviance)
-        return self.loglik_constant - deviance / 2
+        return self.loglik_constant + self.family.loglik(deviance, self.n, self.total_weight)
 
 
 def without_dust(values: Any) -> Any:
@@ -57,28 +59,36 @@ def _adjr2(fits: Fits, of: CriterionContext) -> Floats:
 
 
 def _aic(fits: Fits, of: CriterionContext) -> Floats:
-    return 2 * (fits.rank + of.is_linear - of.loglik(fits.deviance))
+    return 2 * (of.family.parameter_count(fits.rank) - of.loglik(fits.deviance))
 
 
 def _bic(fits: Fits, of: CriterionContext) -> Floats:
-    return math.log(of.n) * (fits.rank + of.is_linear) - 2 * of.loglik(fits.deviance)
+    k = of.family.parameter_count(fits.rank)
+    return math.log(of.sample_size) * k - 2 * of.loglik(fits.deviance)
 
 
-def _aicc(fits: Fits, of: CriterionContext) -> Floats:
-    k = fits.rank + of.is_linear
-    return _aic(fits, of) + 2 * k * (k + 1) / np.where(of.n > k + 1, of.n - k - 1, np.nan)
+def _qaic(fits: Fits, of: CriterionContext) -> Floats:
+    loglik = of.loglik(fits.deviance) / max(of.scope_dispersion, 1)
+    return 2 * (of.family.parameter_count(fits.rank) - loglik)
+
+
+def _for_few_rows(fits: Fits, of: CriterionContext) -> Floats:
+    k, n = of.family.parameter_count(fits.rank), of.sample_size
+    return 2 * k * (k + 1) / np.where(n > k + 1, n - k - 1, np.nan)
 
 
 def _extractaic(fits: Fits, of: CriterionContext) -> Floats:
-    return of.n * np.log(fits.deviance / of.n) + 2 * fits.rank if of.is_linear else _aic(fits, of)
+    if not of.family.is_linear:
+        return _aic(fits, of)
+    return of.n * np.log(fits.deviance / of.n) + 2 * fits.rank
 
 
 def _cp(fits: Fits, of: CriterionContext) -> Floats:
-    return np.divide(fits.deviance, of.full_variance()) - of.n + 2 * fits.rank
+    return np.divide(fits.deviance, of.scope_dispersion) - of.n + 2 * fits.rank
 
 
 def _held_out(fits: Fits, of: CriterionContext) -> Floats:
-    return np.sqrt(fits.held_out) if of.is_linear else fits.held_out
+    return np.sqrt(fits.held_out) if of.family.is_linear else fits.held_out
 
 
 @dataclass(frozen=True)
@@ -87,9 +97,8 @@ class Criterion:
     summary: str
     score: Callable[[Fits, CriterionContext], Floats] | None  # None: it judges moves, not models
     highest_wins: bool = False
-    linear_only: bool = False
     resampled: bool = False
-    near_tie: float | None = None  # scores closer than this are as good as each other
+    is_information: bool = False  # it is on the scale of AIC
     needs_full_fit: bool = False
 
     def costs(self, fits: Fits, of: CriterionContext) -> Floats:
@@ -108,26 +117,41 @@ CRITERIA = {
         "-2 log-likelihood + 2 per parameter, as R's AIC(). Lowest wins. It aims at prediction, "
         "and lets in about one useless term in six.",
         _aic,
-        near_tie=2,
+        is_information=True,
     ),
     "bic": Criterion(
         "BIC",
         "-2 log-likelihood + ln(n) per parameter. Lowest wins. It is stricter than AIC, and aims "
         "at the terms that really matter.",
         _bic,
-        near_tie=2,
+        is_information=True,
     ),
     "aicc": Criterion(
         "AICc",
         "AIC + 2k(k + 1)/(n - k - 1), for few rows per parameter. Lowest wins.",
-        _aicc,
-        near_tie=2,
+        lambda fits, of: _aic(fits, of) + _for_few_rows(fits, of),
+        is_information=True,
     ),
     "extractaic": Criterion(
         "extractAIC",
         "The AIC that R's step() prints: n ln(RSS/n) + 2 per coefficient. It picks what aic picks.",
         _extractaic,
-        near_tie=2,
+        is_information=True,
+    ),
+    "qaic": Criterion(
+        "QAIC",
+        "AIC for the quasi families: the log-likelihood is divided by the whole scope's "
+        "dispersion, which counts as a parameter. Lowest wins.",
+        _qaic,
+        is_information=True,
+        needs_full_fit=True,
+    ),
+    "qaicc": Criterion(
+        "QAICc",
+        "QAIC with the correction of AICc, for few rows per parameter. Lowest wins.",
+        lambda fits, of: _qaic(fits, of) + _for_few_rows(fits, of),
+        is_information=True,
+        needs_full_fit=True,
     ),
     "adjr2": Criterion(
         "Adj. R²",
@@ -135,26 +159,22 @@ CRITERIA = {
         "stays whenever its F is above 1.",
         _adjr2,
         highest_wins=True,
-        linear_only=True,
     ),
     "cp": Criterion(
         "Cp",
         "Mallows' Cp: RSS/s² - n + 2 per coefficient, with s² from the full scope. Lowest wins.",
         _cp,
-        linear_only=True,
-        near_tie=2,
         needs_full_fit=True,
     ),
     "loocv": Criterion(
         "LOO RMSE",
         "The RMSE of predicting each row from all the others. Lowest wins.",
         _held_out,
-        linear_only=True,
         resampled=True,
     ),
     "cv": Criterion(
         "CV error",
-        "The RMSE of held-out rows, or for logistic and Poisson models their mean deviance. "
+        "The RMSE of held-out rows, or outside linear models their mean deviance. "
         "Lowest wins. It takes `folds` and `seed`.",
         _held_out,
         resampled=True,
@@ -166,4 +186,3 @@ CRITERIA = {
         None,
     ),
 }
-DEFAULT_CRITERION = "aic"

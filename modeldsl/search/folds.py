@@ -62,11 +62,29 @@ def predictable(cells: Sequence[Positions], folds: Positions) -> Mask:
     return found
 
 
+def scorable(problem: Problem, folds: Positions) -> Mask:
+    """The rows that were observed, and that the other folds can predict."""
+    found = predictable(problem.cells, folds) & ~np.isin(folds, list(lacking(problem, folds)))
+    return found if problem.imputed is None else found & ~problem.imputed
+
+
+def lacking(problem: Problem, folds: Positions) -> dict[int, str]:
+    """The folds whose training rows lack an outcome, and which."""
+    family, y = problem.family, problem.y
+    # Every training set holds all the odd folds or all the even ones.
+    if not any(family.lacking(y[folds % 2 == half]) for half in (0, 1)):
+        return {}
+    each = ((fold, family.lacking(y[folds != fold])) for fold in range(folds.max() + 1))
+    return {fold: what for fold, what in each if what}
+
+
 def check_some(scored: Mask) -> Mask:
     if not scored.any():
         raise ScriptError(
-            "No held-out row can be predicted: each has a level that only its own fold holds.",
-            "Leave out the category that has a level for each row or each fold.",
+            "No held-out row can be predicted: each has a level, or its fold an outcome, that no "
+            "other fold has.",
+            "Leave out the category that has a level for each row or each fold, or merge rare "
+            "levels.",
         )
     return scored
 

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from modeldsl.core.columns import Floats, Mask, Positions
-from modeldsl.estimators.aliasing import Aliasing
+from modeldsl.core.errors import ScriptError
 from modeldsl.estimators.problem import Problem, applied
 from modeldsl.linalg.arrays import (
     row_squares,
 )
 from modeldsl.search.criteria import Fits
-from modeldsl.search.folds import check_some, each_fold, predictable
+from modeldsl.search.folds import check_some, each_fold, scorable
 from modeldsl.search.scorers import InSample, LinearScorer, Scorer, in_sample_scorer
 
-_NO_LEEWAY = 1e-8  # a leverage this near 1 means that nothing else predicts the row
+_LEAST_GAP = 1e-8  # a leverage this near 1 means that nothing else predicts the row
 _BATCH_VALUES = 1 << 20
 
 
 class HeldOut(Scorer):
-    def __init__(self, whole: InSample, scored: Mask) -> None:
+    def __init__(self, whole: InSample, folds: Positions, scored: Mask) -> None:
+        self.folds = folds
         self.whole, self.problem, self.scored = whole, whole.problem, check_some(scored)
         weights = np.ones(len(scored)) if self.problem.weights is None else self.problem.weights
         self.weights = weights[scored]
@@ -40,7 +42,12 @@ class HeldOut(Scorer):
         # A model errs at least as much on rows held out as when they are in its fit. That says
         # nothing about a sum over only some rows, or about a design that changes between folds.
         holds = self.scored.all() and not self.problem.relearn
+        holds &= self.problem.family.rows_are_independent_terms
         return Fits(deviance, rank, deviance / self.total_weight * holds)
+
+    @abstractmethod
+    def row_losses(self) -> Floats:
+        """The current model's deviance, before weights, on each scored row when it is held out."""
 
 
 class LeaveOneOut(HeldOut):
@@ -49,14 +56,15 @@ class LeaveOneOut(HeldOut):
     whole: LinearScorer
 
     def __init__(self, problem: Problem, model: Mask) -> None:
-        scored = predictable(problem.cells, np.arange(len(problem)))
+        folds = np.arange(len(problem))
+        scored = scorable(problem, folds)
         rooted = problem.matrix / np.append(problem.norms[:-1], 1)
         if problem.weights is not None:
             rooted *= np.sqrt(problem.weights)[:, None]
         if problem.scope.width < len(problem):
             full = problem.qr(problem.scope.everything())
-            scored &= row_squares(rooted[:, full.kept] @ full.inverse) < 1 - _NO_LEEWAY
-        super().__init__(LinearScorer(problem, model, with_coefficients=True), scored)
+            scored &= row_squares(rooted[:, full.kept] @ full.inverse) < 1 - _LEAST_GAP
+        super().__init__(LinearScorer(problem, model, with_coefficients=True), folds, scored)
         self._x, self._y = rooted[scored, :-1], rooted[scored, -1]
 
     def reset(self, model: Mask) -> None:
@@ -69,13 +77,17 @@ class LeaveOneOut(HeldOut):
         return row_squares(self._x[:, self.whole.qr.kept] @ self.whole.qr.inverse)
 
     def _error(self, fitted: Floats, leverage: Floats) -> Floats:
-        one_less_leverage = np.where(leverage < 1 - _NO_LEEWAY, 1 - leverage, np.nan)
+        one_less_leverage = np.where(leverage < 1 - _LEAST_GAP, 1 - leverage, np.nan)
         press = row_squares((self._y - fitted) / one_less_leverage)
         return np.maximum(press, self.whole.perfect) / self.total_weight
 
     def current(self) -> Fits:
         fitted = self._x @ self.whole.qr.coefficients()
         return self.whole.current()._replace(held_out=self._error(fitted, self._leverage()))
+
+    def row_losses(self) -> Floats:
+        errors = (self._y - self._x @ self.whole.qr.coefficients()) / (1 - self._leverage())
+        return errors**2 / self.weights
 
     def trials(self, terms: Positions) -> Fits:
         edits = self.whole.edits(terms)
@@ -113,17 +125,23 @@ class CrossValidated(HeldOut):
     """Runs an in-sample scorer on each fold's training rows, and pools the held-out deviance."""
 
     def __init__(self, problem: Problem, model: Mask, folds: Positions) -> None:
-        scored, self._folds = predictable(problem.cells, folds), []
+        if folds.max() + 1 == len(problem) and not problem.family.rows_are_independent_terms:
+            raise ScriptError(
+                f"A {problem.family.kind} model is scored by comparing the rows of a fold, and "
+                "these folds have one row each.",
+                "Use fewer folds.",
+            )
+        scored, self._folds = scorable(problem, folds), []
         for fold in each_fold(problem, folds, scored.copy()):
             test = fold.test
             if problem.scope.width < len(fold.training):
                 # Otherwise a row's prediction would hang on which redundant column gave way.
-                unknown = Aliasing(fold.training).broken(test.x).any(axis=1)
+                unknown = fold.training.aliasing().broken(test.x).any(axis=1)
                 scored[fold.positions[unknown]] = False
                 test = test.take(np.flatnonzero(~unknown)) if unknown.any() else test
             if len(test):
                 self._folds.append((in_sample_scorer(fold.training, model, True), test))
-        super().__init__(in_sample_scorer(problem, model), scored)
+        super().__init__(in_sample_scorer(problem, model), folds, scored)
 
     def reset(self, model: Mask) -> None:
         for scorer in (self.whole, *(scorer for scorer, _ in self._folds)):
@@ -140,13 +158,20 @@ class CrossValidated(HeldOut):
         each = (test.deviance(scorer.current().coefficients) for scorer, test in self._folds)
         return self.whole.current()._replace(held_out=self._pooled(each))
 
+    def row_losses(self) -> Floats:
+        losses = np.empty(self.scored.sum())
+        losses[np.argsort(self.folds[self.scored], kind="stable")] = np.concatenate(
+            [test.row_losses(scorer.coefficients()) for scorer, test in self._folds]
+        )
+        return losses
+
     def trials(self, terms: Positions) -> Fits:
         each = (test.deviance(scorer.trials(terms).coefficients) for scorer, test in self._folds)
         return self.whole.trials(terms)._replace(held_out=self._pooled(each))
 
     @cached_property
     def _grams(self) -> list[Floats | None]:
-        is_plain = self.problem.family.is_linear and not self.problem.relearn
+        is_plain = isinstance(self.whole, LinearScorer) and not self.problem.relearn
         return [_sound_gram(scorer.problem) if is_plain else None for scorer, _ in self._folds]
 
     def sharpened(self, models: Mask, floors: Fits) -> Fits:

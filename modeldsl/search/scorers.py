@@ -1,15 +1,22 @@
-"""The one interface that every search works through, and its two in-sample implementations."""
+"""The one interface that every search works through, and the scorers of the training rows.
+
+Refitting serves any estimator. The others are kernels that give its answers sooner.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modeldsl.core.columns import Floats, Mask, Positions
-from modeldsl.estimators.newton import Likelihood
+from modeldsl.estimators import kernels, newton
+from modeldsl.estimators.fit import Fit
+from modeldsl.estimators.least_squares import LeastSquares
+from modeldsl.estimators.likelihood import Likelihood
+from modeldsl.estimators.maximum_likelihood import MaximumLikelihood
 from modeldsl.estimators.problem import Problem
 from modeldsl.linalg.updatable_qr import Edit
 from modeldsl.search.criteria import Fits
@@ -66,8 +73,6 @@ class Scorer(ABC):
 
 
 class InSample(Scorer):
-    perfect = -1.0  # the deviance that a perfect fit is given
-
     def __init__(self, problem: Problem, model: Mask, with_coefficients: bool = False) -> None:
         self.problem = problem
         self.with_coefficients = with_coefficients
@@ -86,17 +91,55 @@ class InSample(Scorer):
         change(self.problem.scope.blocks[term])
         self.model[term] = not self.model[term]
 
+    @property
+    def perfect(self) -> float:
+        """The deviance that a perfect fit is given."""
+        return self.problem.perfect_deviance
+
     @abstractmethod
     def coefficients(self) -> Floats:
-        """The current model's, for `Problem.predictor`."""
+        """The current model's parameters, for `Problem.predictor`."""
+
+    def pearson(self, fits: Fits) -> Any:
+        return np.maximum(self.problem.pearson(fits.coefficients), self.perfect)
+
+    def is_separated(self) -> bool:
+        return False
+
+
+class RefitScorer(InSample):
+    """Has the family's estimator fit every candidate."""
+
+    def _fit(self, model: Mask) -> Fit:
+        return self.problem.family.estimator.fit(self.problem.narrowed(model))
+
+    def _fits(self, model: Mask) -> Fits:
+        fit, whole = self._fit(model), self.problem.likelihood(scaled=False)
+        parameters = np.zeros(whole.size)
+        parameters[whole.places(self.problem.scope.columns(model))] = fit.estimates.parameters
+        deviance = max(fit.deviance, self.perfect) if fit.converged else np.nan
+        return Fits(deviance, fit.rank, None, parameters)
+
+    def current(self) -> Fits:
+        return self._fits(self.model)
+
+    def coefficients(self) -> Floats:
+        return self.current().coefficients
+
+    def trials(self, terms: Positions) -> Fits:
+        each = [self._fits(self.model ^ self.problem.scope.mask([term])) for term in terms]
+        deviance, rank, _, parameters = map(np.array, zip(*each))
+        return Fits(deviance, rank, None, parameters)
+
+    def is_separated(self) -> bool:
+        return self._fit(self.model).estimates.separation is not None
 
 
 class LinearScorer(InSample):
-    """Reads every move off one factorisation of the reduced rows."""
+    """Reads every move off one factorisation of the R factor."""
 
-    @property
-    def perfect(self) -> float:  # type: ignore[override]
-        return self.problem.perfect_rss
+    def pearson(self, fits: Fits) -> Any:
+        return fits.deviance
 
     def coefficients(self) -> Floats:
         return self.qr.coefficients() / self.problem.norms[:-1]
@@ -156,7 +199,7 @@ class LinearScorer(InSample):
         return Fits(np.maximum(rss, self.perfect), df + len(self.qr.kept), None, coefficients)
 
 
-class GlmScorer(InSample):
+class NewtonScorer(InSample):
     """Finds ranks as the linear scorer does, and fits a step's candidates from a warm start."""
 
     _near: Floats | None = None  # the last fit, on the scaled columns
@@ -164,12 +207,13 @@ class GlmScorer(InSample):
 
     @cached_property
     def _likelihood(self) -> Likelihood:
-        return Likelihood.of(self.problem)
+        return self.problem.likelihood()
 
     @cached_property
     def _ceiling(self) -> float:
         """No model of the scope has a larger deviance."""
-        return 1.001 * self._likelihood.on(range(self.problem.scope.intercept)).solve().deviance
+        smallest = self._likelihood.on(range(self.problem.scope.intercept))
+        return np.nan_to_num(1.001 * smallest.solve().deviance, nan=np.inf)
 
     def reset(self, model: Mask) -> None:
         super().reset(model)
@@ -183,21 +227,28 @@ class GlmScorer(InSample):
 
     def _solved(self) -> Floats:
         if self._deviance is None:
-            kept = self.qr.kept
-            start = None if self._near is None else self._near[kept]
-            solution = self._likelihood.on(kept).solve(start, self._ceiling)
-            self._near = np.zeros(self.problem.scope.width)
-            self._near[kept] = solution.coefficients
+            solution = self._solution()
+            self._near = np.zeros(self._likelihood.size)
+            self._near[self._likelihood.places(self.qr.kept)] = solution.parameters
             self._deviance = solution.deviance if solution.converged else np.nan
         assert self._near is not None
         return self._near
 
+    def _solution(self) -> newton.Solution:
+        kept = self.qr.kept
+        start = None if self._near is None else self._near[self._likelihood.places(kept)]
+        return self._likelihood.on(kept).solve(start, self._ceiling)
+
+    def is_separated(self) -> bool:
+        return bool(self._likelihood.on(self.qr.kept).separated_rows(self._solution()).any())
+
     def coefficients(self) -> Floats:
-        return self._solved() / self.problem.norms[:-1]
+        return self._solved() / self.problem.parameter_norms
 
     def current(self) -> Fits:
         coefficients = self.coefficients()
-        return Fits(self._deviance, self.qr.rank, None, coefficients)
+        assert self._deviance is not None
+        return Fits(np.maximum(self._deviance, self.perfect), self.qr.rank, None, coefficients)
 
     def _kept_after(self, term: int) -> list[int]:
         block, qr = self.problem.scope.blocks[term], self.qr
@@ -216,13 +267,18 @@ class GlmScorer(InSample):
             batch = slice(start, start + _TOGETHER)
             used = np.array(sorted(set(self.qr.kept).union(*models[batch])), np.intp)
             within = [np.searchsorted(used, model).tolist() for model in models[batch]]
-            solved = self._likelihood.on(used).solve_together(within, near[used], self._ceiling)
-            coefficients[batch, used], deviances[batch] = solved
+            likelihood, places = self._likelihood.on(used), self._likelihood.places(used)
+            solved = newton.solve_together(likelihood, within, near[places], self._ceiling)
+            coefficients[batch, places], deviances[batch] = solved
         self._tried = dict(zip(terms.tolist(), zip(coefficients, deviances)))
         ranks = np.array([len(model) for model in models])
-        return Fits(deviances, ranks, None, coefficients / self.problem.norms[:-1])
+        parameters = coefficients / self.problem.parameter_norms
+        return Fits(np.maximum(deviances, self.perfect), ranks, None, parameters)
+
+
+_KERNELS: dict[type, type[InSample]] = {LeastSquares: LinearScorer, MaximumLikelihood: NewtonScorer}
 
 
 def in_sample_scorer(problem: Problem, model: Mask, with_coefficients: bool = False) -> InSample:
-    kind = LinearScorer if problem.family.is_linear else GlmScorer
-    return kind(problem, model, with_coefficients)
+    kernel = _KERNELS.get(type(problem.family.estimator)) if kernels.are_on() else None
+    return (kernel or RefitScorer)(problem, model, with_coefficients)

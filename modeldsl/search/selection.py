@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
+
+import numpy as np
 
 from modeldsl.core.columns import Floats, Mask
 from modeldsl.core.errors import ScriptError
 from modeldsl.estimators.problem import Problem
 from modeldsl.search.criteria import CRITERIA, Criterion, CriterionContext
-from modeldsl.search.criterion_context import criterion_context, spans_constant
+from modeldsl.search.criterion_context import criterion_context, scope_dispersion
 from modeldsl.search.folds import Folding
 from modeldsl.search.held_out import CrossValidated, LeaveOneOut
-from modeldsl.search.scorers import Scorer, in_sample_scorer
+from modeldsl.search.scorers import LinearScorer, Scorer, in_sample_scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,9 @@ class Choice:
 
     def coefficients(self, problem: Problem) -> Floats:
         return in_sample_scorer(problem, self.model).coefficients()
+
+    def is_separated(self, problem: Problem) -> bool:
+        return in_sample_scorer(problem, self.model).is_separated()
 
     def held_fixed(self) -> Selection:
         """What would repeat this outcome without choosing again."""
@@ -68,17 +73,22 @@ class Search:
     def scorer(self, problem: Problem, model: Mask) -> Scorer:
         if not self.criterion.resampled:
             return in_sample_scorer(problem, model)
-        one_by_one = self.folding and self.folding.how == "loo"
-        if not self.folding or (one_by_one and problem.family.is_linear and not problem.relearn):
+        if not self.folding:  # loocv, which learns a formula's transforms once
+            problem = replace(problem, relearn=None) if problem.relearn else problem
+        folds = self.folding.numbers(problem) if self.folding else np.arange(len(problem))
+        is_one_by_one = not self.folding or (self.folding.how == "loo" and not problem.relearn)
+        if is_one_by_one and isinstance(in_sample_scorer(problem, model), LinearScorer):
             return LeaveOneOut(problem, model)
-        return CrossValidated(problem, model, self.folding.numbers(problem))
+        return CrossValidated(problem, model, folds)
 
     def context(self, problem: Problem, kept: Mask) -> CriterionContext:
         # One kind of R² for all candidates: centred only if all are sure to span a constant.
-        context = criterion_context(problem, spans_constant(problem, kept))
-        if self.criterion.needs_full_fit and not context.full_variance() > 0:
+        context = criterion_context(problem, problem.spans_constant(kept))
+        if not self.criterion.needs_full_fit:
+            return context
+        if not (dispersion := scope_dispersion(problem)) > 0:
             raise no_room(problem, f"`{self.by}`")
-        return context
+        return replace(context, scope_dispersion=dispersion)
 
 
 def no_room(problem: Problem, what: str) -> ScriptError:

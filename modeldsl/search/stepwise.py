@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,10 +13,12 @@ import numpy as np
 from modeldsl.core import progress
 from modeldsl.core.columns import Floats, Mask, Positions
 from modeldsl.core.errors import ScriptError
+from modeldsl.estimators.fit import Fit
 from modeldsl.estimators.problem import Problem
-from modeldsl.inference.significance import nested_test
+from modeldsl.inference.covariance import Covariance
+from modeldsl.inference.significance import deviance_test, nested_wald_test
 from modeldsl.search.criteria import CriterionContext, Fits
-from modeldsl.search.scorers import Candidate, Scorer
+from modeldsl.search.scorers import Candidate, InSample, Scorer
 from modeldsl.search.selection import Choice, Search, no_room
 
 Ending = Literal["no better", "no moves", "max", "perfect", "cycle"]
@@ -49,9 +52,10 @@ class StepwiseResult(Choice):
 @dataclass(frozen=True, kw_only=True)
 class Stepwise(Search):
     direction: str
-    start: tuple[int, ...]
+    start: tuple[int, ...] | None  # None is every term
     enter: float
     remove: float
+    covariance: Covariance = field(default_factory=Covariance)  # for `by p`
 
     @property
     def limit(self) -> float:
@@ -60,7 +64,9 @@ class Stepwise(Search):
     def choose(self, problem: Problem) -> StepwiseResult:
         scope = problem.scope
         kept = scope.mask(self.keep)
-        scorer = self.scorer(problem, scope.mask(self.keep + self.start))
+        scorer = self.scorer(
+            problem, kept | (scope.everything() if self.start is None else scope.mask(self.start))
+        )
         context, perfect, free = self.context(problem, kept), scorer.in_sample.perfect, ~kept
         stops, rounds = [self._first_stop(scorer, context)], []
         visited = {scorer.model.tobytes()}
@@ -74,7 +80,7 @@ class Stepwise(Search):
                 ending = "max" if size >= self.limit and size < len(scope) else "no moves"
                 break
             fits = scorer.trials(terms)
-            costs = self._costs(fits, here, context)
+            costs = self._costs(scorer, terms, fits, context)
             taken = self._best_move(terms, fits, costs, here, size > self.limit, perfect)
             if taken is None:
                 ending = "no better"
@@ -121,14 +127,15 @@ class Stepwise(Search):
             movable &= here.model != may_add
         return (movable if may_add or may_drop else movable[:0]).nonzero()[0]
 
-    def _costs(self, fits: Fits, here: Candidate, context: CriterionContext) -> Floats:
+    def _costs(
+        self, scorer: Scorer, terms: Positions, fits: Fits, context: CriterionContext
+    ) -> Floats:
         if self.criterion.score:
             costs = self.criterion.costs(fits, context)
+        elif self.covariance.is_classical:
+            costs = _log_p_values(scorer.in_sample, fits)
         else:
-            larger_deviance = np.minimum(fits.deviance, here.deviance)
-            spare = context.n - np.maximum(fits.rank, here.rank)
-            change, df = np.abs(fits.deviance - here.deviance), np.abs(fits.rank - here.rank)
-            costs = nested_test(context.is_linear, change, df, larger_deviance, spare)[1]
+            costs = _wald_log_p_values(scorer, terms, self.covariance)
         return np.where(fits.rank < context.n, costs, np.nan)
 
     def _best_move(
@@ -166,3 +173,32 @@ class Stepwise(Search):
         smallest_first = sorted(range(len(stops)), key=lambda place: stops[place].size)
         allowed = [place for place in smallest_first if stops[place].size <= self.limit]
         return allowed[self._lowest(np.array([stops[i].cost for i in allowed]), math.inf) or 0]
+
+
+def _log_p_values(scorer: InSample, fits: Fits) -> Floats:
+    """Of each move from the current model, as `anova` of the two would give it."""
+    here, family = scorer.current(), scorer.problem.family
+    sizes = family.coefficient_count(here.rank), family.coefficient_count(fits.rank)
+    pearson = np.nan
+    if family.estimates_dispersion:
+        pearson = np.where(fits.rank > here.rank, scorer.pearson(fits), scorer.pearson(here))
+    change, spare = np.abs(fits.deviance - here.deviance), len(scorer.problem) - np.maximum(*sizes)
+    return deviance_test(family, change, np.abs(np.subtract(*sizes)), pearson, spare)[1]
+
+
+def _wald_log_p_values(scorer: Scorer, terms: Positions, covariance: Covariance) -> Floats:
+    problem, scope = scorer.problem, scorer.problem.scope
+
+    @cache
+    def fit_with(term: int | None) -> Fit:
+        return covariance.fit(
+            problem.narrowed(scorer.model | scope.mask([] if term is None else [term]))
+        )
+
+    def log_p(term: int) -> float:
+        larger, smaller = scorer.model | scope.mask([term]), scorer.model & ~scope.mask([term])
+        outer, inner = (problem.r_factor[:, scope.columns(model)] for model in (larger, smaller))
+        fit = fit_with(None if scorer.model[term] else term)
+        return nested_wald_test(fit.estimates, outer, inner)[2] if fit.converged else np.nan
+
+    return np.array([log_p(term) for term in terms.tolist()])

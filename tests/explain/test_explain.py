@@ -36,7 +36,8 @@ def test_a_slope_a_share_and_a_search():
     assert number(r"\(# percentage points", model.about("bill")) == 100 * fall
     assert "holding" not in model.about("bill")
     assert f"{100 * model.session.model().rsquared:.1f}% of the variation" in model.about("fit")
-    assert "bill beat the runner-up, bill + party, only narrowly" in model.about("search")
+    assert "bill beat the runner-up, bill + party" in model.about("search")
+    assert "a near tie, within 2 of AIC" in model.about("search")
     assert "outside the data" in model.about("intercept")
     assert "not causes" in model.about("causation")
 
@@ -75,7 +76,7 @@ def test_odds_and_rates():
 
 def test_an_interaction_has_no_lone_main_effect():
     model = Explained("fit tip ~ bill * meal")
-    assert "depends on meal" in model.about("bill")
+    assert "consistent with no such variation" in model.about("bill")
     for meal in ("Dinner", "Lunch"):
         slope = np.diff(model.at(f"meal = {meal}, bill = (20, 21)"))[0]
         assert (

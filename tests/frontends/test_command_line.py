@@ -205,7 +205,7 @@ LIMITS = {
     "fit c0 ~ poly(c1, 1000000)": "1 to 100",
     "fit c0 ~ c1^1000000": "limit of 100",
     "fit c0 ~ factor(row())": "limit in a model is 1,000",
-    "fit c0 ~ factor(a):factor(b):factor(c):factor(d)": "not fit in memory",
+    "fit c0 ~ factor(a):factor(b):factor(c):factor(d)": "the limit is 100,000",
     "step forward c0 ~ c1; stability resamples 1e12": "limit is 100,000",
     "plot c0 binwidth 1e-12": "2,000 bins",
     "#" * 1_000_001: "1 MB",

@@ -19,7 +19,8 @@ def frame():
 
 def test_run_gives_tables_and_notes_and_the_last_frame_is_current(frame):
     fitted, scored = modeldsl.run(
-        "fit y ~ x; evaluate on other", {"other": frame.head(9), "main": frame}
+        "fit y ~ x; evaluate on other",
+        {"other": frame.head(9).eval("y = y + 0.001").eval("x = x * 1.001"), "main": frame},
     )
     assert fitted.tables["model"].n[0] == 47
     assert (scored.statement, scored.tables["metrics"].n[0], scored.notes) == ("evaluate", 9, [])

@@ -23,10 +23,7 @@ SCRIPTS = [
     "fit won ~ a + b; summary; evaluate; predict on d; fit n ~ a + g family poisson",
     "step both y ~ a + b + c + g; stability resamples 7; step forward y ~ a + b + c by p",
     "lasso y ~ a + b + c folds 3; ridge y ~ a + b + c folds 3",
-    pytest.param(
-        "subsets y ~ a + b + c + g top 16 by bic; subsets y ~ a + b + c each size by adjr2",
-        marks=pytest.mark.xfail(reason="the view rounds delta", strict=False),
-    ),
+    "subsets y ~ a + b + c + g top 16 by bic; subsets y ~ a + b + c each size by adjr2",
 ]
 
 

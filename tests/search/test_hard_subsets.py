@@ -11,7 +11,7 @@ from modeldsl.core import progress
 from modeldsl.core.errors import ScriptError
 from modeldsl.estimators.problem import Problem
 from modeldsl.estimators.scope import Scope
-from modeldsl.families.family import FAMILIES
+from modeldsl.families import FAMILIES
 from modeldsl.search.folds import Folding
 from modeldsl.search.subsets.branch_and_bound import Subsets
 from modeldsl.search.subsets.cover import tight_cover

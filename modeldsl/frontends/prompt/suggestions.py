@@ -15,6 +15,8 @@ from modeldsl.core import phrasing
 from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
 from modeldsl.data.names import folded
+from modeldsl.families import FAMILIES
+from modeldsl.families.links import LINKS
 from modeldsl.frontends.prompt.clause_summaries import CLAUSES
 from modeldsl.io.loading import locate
 from modeldsl.models.metrics import METRICS
@@ -130,11 +132,16 @@ def _choices(
     """The language's own metrics, criteria, examples, tables and topics."""
     model, last = _model_meant(place, workspace), workspace.last
     lines = {kind: {n: each.summary for n, each in of.items()} for kind, of in topics.items()}
-    fitting = [n for n, m in METRICS.items() if not model or model.family.name in m.families]
+    fitting = model.family.metrics + model.family.other_metrics if model else METRICS
+    family = next((FAMILIES[word] for word in place.words if word in FAMILIES), None)
     tables = dict.fromkeys(last.tables if last else (), "a table of the last result")
     by_role = {
         "MODEL_OR_METRIC": [{name: lines["metrics"][name] for name in fitting}],
-        "CRITERION": [lines["criteria"]],
+        "CRITERION": [
+            {n: lines["criteria"][n] for n in family.criteria} if family else lines["criteria"]
+        ],
+        "FAMILY": [lines["families"]],
+        "LINK": [{link.name: "a link" for link in (family.links if family else LINKS.values())}],
         "TABLE": [tables | {"data": "the current data", "script": "the statements so far"}],
         "EXAMPLE": [lines["examples"]],
         "TOPIC": [dict.fromkeys(topics, "a list"), *lines.values()],

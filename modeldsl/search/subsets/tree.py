@@ -19,7 +19,7 @@ from modeldsl.core import progress
 from modeldsl.core.columns import Mask, Positions
 from modeldsl.linalg.updatable_qr import UpdatableQR
 from modeldsl.search.held_out import CrossValidated, LeaveOneOut
-from modeldsl.search.scorers import GlmScorer, LinearScorer
+from modeldsl.search.scorers import LinearScorer, NewtonScorer
 from modeldsl.search.subsets.glm_nodes import GlmNodes
 from modeldsl.search.subsets.held_out_nodes import HeldOutNodes
 from modeldsl.search.subsets.incumbents import Incumbents, OutOfTime
@@ -50,7 +50,7 @@ class Tree:
         self.stack = [_Node(incumbents.kept, ~incumbents.kept)]
         self._is_linear = isinstance(self.scorer, LinearScorer)
         is_canonical = getattr(self.problem.family, "is_canonical", True)
-        self._has_dual_bound = isinstance(self.scorer, GlmScorer) and is_canonical
+        self._has_dual_bound = isinstance(self.scorer, NewtonScorer) and is_canonical
         self._has_held_out_bound = self._is_linear and self._held_out_bound_pays()
         self._has_pairs = self._is_linear and self.scope.is_simple and not self.scope.has_hierarchy
         self._is_aliased = bool(self.problem.qr(self.scope.everything()).aliased)

@@ -1,0 +1,162 @@
+"""A recipe: all that it takes to make a model again from other rows.
+
+Everything that was learnt from the data is learnt anew. That is the constants of `let` and `fill`,
+the transforms in the formula, the search, and the searches behind any model that the formula names:
+
+    step backward y ~ . as s
+    fit s - a + b               on other rows: search them as s did, take out a, and put in b
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Mask, Positions
+from modeldsl.core.errors import ScriptError
+from modeldsl.core.results import Notes
+from modeldsl.data.dataset import Dataset
+from modeldsl.estimators.problem import Problem
+from modeldsl.formula.expansion import Algebra, expand
+from modeldsl.formula.terms import Formula
+from modeldsl.linalg.arrays import positions_in
+from modeldsl.models.model_frame import ModelFrame
+from modeldsl.search.selection import Fixed, Selection
+from modeldsl.search.subsets.branch_and_bound import Subsets
+from modeldsl.syntax import expression_nodes as ex
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    """A statement's terms as they were written, which may name models."""
+
+    response: ex.Node
+    terms: ex.Node
+    reserved: Mapping[str, str]  # the columns that have another job, and that job
+    clauses: Mapping[str, ex.Node]  # terms for fields of the selection: `keep` and `start`
+
+    def formula(self, data: Dataset, models: Mapping[str, Formula], notes: Notes) -> Formula:
+        return expand(self.response, self.terms, data, models, self.reserved, notes)
+
+    def places(
+        self, scope: ModelFrame, models: Mapping[str, Formula], notes: Notes, strict: bool = True
+    ) -> dict[str, Any]:
+        """Where in the scope each clause's terms are, and those that hierarchy brings with them."""
+        formula, found = scope.formula, {}
+        places = {term.key: place for place, term in enumerate(formula.terms)}
+        for clause, node in self.clauses.items():
+            terms = Algebra(scope.data, models, lambda: formula.predictors, notes).terms(node)
+            if strict and (strangers := [term for term in terms if term.key not in places]):
+                raise ScriptError(
+                    f"`{strangers[0]}` is not in the scope of the search.",
+                    "Add it to the formula, whose terms are "
+                    f"{phrasing.listing(formula.terms, 12)}.",
+                    node.span,
+                )
+            named = scope.scope.mask([places[term.key] for term in terms if term.key in places])
+            whole = scope.scope.with_margins(named)
+            if added := formula.with_terms(whole & ~named).terms:
+                notes.say(f"Hierarchy brings in {phrasing.listing(added)} as well.")
+            found[clause] = tuple(np.flatnonzero(whole).tolist())
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    scope: ModelFrame
+    selection: Selection = field(default_factory=Fixed)
+    exact_columns: bool = False  # its selection cares how the columns are scaled and combined
+    written: Written | None = None
+    models: Mapping[str, Formula] = field(default_factory=dict)  # those that it names
+    parents: Mapping[str, Recipe] = field(default_factory=dict)  # of those that a search chose
+
+    def problem(self) -> Problem:
+        return self.scope.problem(self.selection.folding, self.exact_columns)
+
+    @property
+    def searches(self) -> bool:
+        """Whether any choice of terms, or of a penalty, lies behind it."""
+        return bool(self.parents) or not isinstance(self.selection, Fixed)
+
+    def lineage(self) -> Iterator[Recipe]:
+        yield self
+        for parent in self.parents.values():
+            yield from parent.lineage()
+
+    def has_seen(self, data: Dataset) -> Mask:
+        """The rows that it was fitted to, or that a search behind it saw."""
+        frames = (recipe.scope for recipe in self.lineage())
+        return np.logical_or.reduce([data.shared_rows(f.data.take(f.used)) for f in frames])
+
+    def for_resampling(self, among: Mask | None = None) -> Recipe:
+        """With all its searches on its own data, and on the rows that they can all use."""
+        data, used = self.scope.data, self.scope.used if among is None else self.scope.used & among
+        for recipe in list(self.lineage())[1:]:
+            data = _with_columns_of(recipe.scope, data)
+            used = used & recipe.scope.usable_in(data)
+        return self._on(data, used)
+
+    def _on(self, data: Dataset, used: Mask) -> Recipe:
+        scope = self.scope
+        if data is not scope.data or not np.array_equal(used, scope.used):
+            scope = replace(scope, data=data, used=used, learning=np.ones(len(data), bool))
+        return replace(
+            self,
+            scope=scope,
+            selection=_best_only(self.selection),
+            parents={name: parent._on(data, used) for name, parent in self.parents.items()},
+        )
+
+    @cached_property
+    def changes_with_rows(self) -> bool:
+        """Whether other training rows could give it another scope, or other data."""
+        scope = self.scope
+        return bool(self.parents) or scope.data.learns(scope.columns, self._response_columns)
+
+    @property
+    def _response_columns(self) -> list[str]:
+        return ex.names_in(self.scope.formula.response)
+
+    def learnt_from(self, training: Positions) -> Recipe:
+        """As it would be had it seen only these of its rows. It must be `for_resampling`."""
+        scope, selection = self.scope, self.selection
+        models = {name: parent._chosen_from(training) for name, parent in self.parents.items()}
+        models = {**self.models, **models}
+        if self.parents and self.written:
+            scope = replace(scope, formula=self.written.formula(scope.data, models, Notes()))
+        learning = np.flatnonzero(scope.used)[training]
+        data = scope.data.relearnt(learning, scope.columns, self._response_columns)
+        scope = replace(scope, data=data, learning=learning)
+        if self.parents and self.written:
+            places = self.written.places(scope, models, Notes(), strict=False)
+            selection = replace(selection, **places)  # type: ignore[type-var]
+        return Recipe(scope, selection, self.exact_columns)
+
+    def _chosen_from(self, training: Positions) -> Formula:
+        recipe = self.learnt_from(training)
+        choice = recipe.selection.choose(recipe.problem().take(training))
+        return recipe.scope.formula.with_terms(choice.model)
+
+
+def _best_only(selection: Selection) -> Selection:
+    """A search that lists runners-up proves its winner sooner without them."""
+    return replace(selection, top=1, per_size=1) if isinstance(selection, Subsets) else selection
+
+
+def _with_columns_of(searched: ModelFrame, data: Dataset) -> Dataset:
+    """The data, with any columns that an earlier search had and that were dropped since."""
+    lacking = [name for name in searched.columns if name not in data.columns]
+    if not lacking:
+        return data
+    if searched.data.origin != data.origin or not np.isin(data.rows, searched.data.rows).all():
+        raise ScriptError(
+            f"The search behind this model cannot be repeated: {data.name} has no `{lacking[0]}`.",
+            "To judge the formula alone, write it out in full.",
+        )
+    earlier = searched.data.take(positions_in(searched.data.rows, data.rows))
+    return data.with_columns({name: earlier.columns[name] for name in lacking}, ())
