@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
+import pkgutil
 from collections.abc import Iterator
 from functools import cache
 from typing import get_type_hints
 
-from modeldsl.binding import data_requests, judging_requests, model_requests, script_requests
+from modeldsl import binding
 from modeldsl.binding.names import Names
 from modeldsl.binding.parameters import substituted
 from modeldsl.binding.request import REQUESTS, ClauseReader, Request
@@ -15,7 +17,9 @@ from modeldsl.syntax.nodes import Clause, Contested, Statement
 from modeldsl.syntax.parser import with_names
 
 # Importing a module registers its requests.
-_REGISTERED = (data_requests, judging_requests, model_requests, script_requests)
+for _module in pkgutil.iter_modules(binding.__path__):
+    if _module.name.endswith("_requests"):
+        importlib.import_module(f"{binding.__name__}.{_module.name}")
 
 
 def bind(statement: Statement, names: Names) -> Request:
@@ -58,7 +62,7 @@ def typed(statement: Statement, names: Names) -> Request:
     for written in statement.clauses:
         clause = substituted(written, names.parameters)
         if before := clauses.get(clause.rule):
-            if clause.rule != "names":  # a model and its metrics may stand apart
+            if clause.rule not in ("names", "subjects"):  # a model may stand apart from the rest
                 word = clause.span.text.split()[0]
                 raise ScriptError(f"`{word}` is given twice.", "Keep one of them.", clause.span)
             clause = clause._replace(values=before.values + clause.values)

@@ -10,7 +10,6 @@ from modeldsl.binding.request import (
     Flag,
     MaybeWord,
     Request,
-    Seed,
     Share,
     Text,
     Words,
@@ -23,8 +22,6 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.models.metrics import METRICS
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.nodes import Setting
-
-MAX_RESAMPLES = 100_000
 
 
 class ReadsModel(Request):
@@ -88,11 +85,6 @@ class Predict(ReadsModel, KeepsRows, rule="predict"):
         names.need_data_or_file(self.on)
 
 
-class Stability(ReadsModel, rule="stability"):
-    resamples: Annotated[int, whole(1, MAX_RESAMPLES)] = 1000
-    seed: Seed = 1
-
-
 class ScoresModel(ReadsModel):
     names: Words = ()  # a model, metrics, or a model and then metrics
     metrics: tuple[ex.Word, ...] = ()
@@ -116,10 +108,6 @@ class Evaluate(ScoresModel, rule="evaluate"):
     def check(self, names: Names) -> None:
         super().check(names)
         names.need_data_or_file(self.on)
-
-
-class Crossvalidate(ScoresModel, TakesFolds, rule="crossvalidate"):
-    pass
 
 
 class ReadsModels(Request):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modeldsl.binding import judging_requests as requests
+from modeldsl.binding import resampling_requests as requests
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.scopes import folds_for
 from modeldsl.commands.scoring import scoring_of
