@@ -9,6 +9,7 @@ from conftest import ROUNDS
 
 from modeldsl.core import progress
 from modeldsl.core.errors import ScriptError
+from modeldsl.core.quiet import quietly
 from modeldsl.estimators.problem import Problem
 from modeldsl.estimators.scope import Scope
 from modeldsl.families import FAMILIES
@@ -17,6 +18,12 @@ from modeldsl.search.subsets.branch_and_bound import Subsets
 from modeldsl.search.subsets.cover import tight_cover
 from modeldsl.search.subsets.dual_newton import DualNewton
 from modeldsl.search.subsets.incumbents import Incumbents, OutOfTime
+
+
+@pytest.fixture(autouse=True)
+def as_in_a_session():
+    with quietly():
+        yield
 
 
 def problem_of(blocks, y, family="gaussian", hierarchy=(), offset=None):
@@ -123,9 +130,24 @@ def check_against_enumeration(search, problem):
 
 
 @pytest.mark.parametrize("seed", range(8 * ROUNDS))
-def test_linear_scopes(seed, no_head_start):
+def test_linear_scopes(seed, no_head_start, monkeypatch):
+    monkeypatch.setattr("modeldsl.search.subsets.linear_nodes._LEAST_VALUES_TO_FIX", 0)
     by = ["aic", "bic", "adjr2", "cp", "aicc"][seed % 5]
-    check_against_enumeration(replace(AIC, by=by), mixed(seed, terms=11))
+    problem = correlated(seed, 60, 11) if seed % 8 == 4 else mixed(seed, terms=11)
+    check_against_enumeration(replace(AIC, by=by), problem)
+
+
+@pytest.mark.parametrize("seed", range(4 * ROUNDS))
+def test_fixing_terms_loses_nothing(seed, monkeypatch):
+    """Fixing needs good incumbents, and more terms than can be enumerated."""
+    problem = mixed(seed, terms=26, strength=2) if seed % 4 else correlated(seed, 200, 26)
+    searches = [replace(AIC, by="bic", top=8), replace(AIC, most=6, top=8)]
+    searches.append(replace(AIC, each_size=True, per_size=2, most=8))
+    found = []
+    for least in (0, np.inf):
+        monkeypatch.setattr("modeldsl.search.subsets.linear_nodes._LEAST_VALUES_TO_FIX", least)
+        found.append([costs(search, problem) for search in searches])
+    assert found[0] == found[1]
 
 
 @pytest.mark.parametrize("seed", range(4 * ROUNDS))

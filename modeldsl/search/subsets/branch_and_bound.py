@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from modeldsl.core.columns import Mask
 from modeldsl.core.errors import ScriptError
 from modeldsl.estimators.problem import Problem
@@ -51,13 +49,12 @@ class Subsets(Search):
         each_size = self.each_size and self.delta is None
         top = self.per_size if each_size else self.top if self.delta is None else 1
         incumbents = Incumbents(scorer, self.criterion, context, most, top, each_size, self.seconds)
-        folds = self.folding.numbers(problem) if self.folding else np.arange(len(problem))
         incumbents.judge(kept)
         tabu_search(incumbents)
-        Tree(incumbents, folds).search()
+        Tree(incumbents).search()
         if self.delta is not None and incumbents.entries():
             incumbents.admit_within(self.delta)
-            Tree(incumbents, folds).search(best_is_proved=True)
+            Tree(incumbents).search(best_is_proved=True)
         if not (entries := incumbents.entries()):
             raise ScriptError(
                 f"{self.criterion.label} is undefined for every model on {len(problem):,} rows.",

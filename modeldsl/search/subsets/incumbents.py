@@ -56,6 +56,10 @@ class Incumbents:
         """Best first."""
         return sorted(itertools.chain(*self._rankings.values()), key=self._order)
 
+    @property
+    def best_size(self) -> int:
+        return next((entry.size for entry in self.entries()), 0)
+
     def admit_within(self, delta: float) -> None:
         """Once the best model is proved, make room for every model within `delta` of it."""
         best = self.entries()[0]

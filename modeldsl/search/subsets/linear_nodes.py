@@ -14,9 +14,11 @@ from typing import Self
 import numpy as np
 
 from modeldsl.core.columns import Floats, Mask, Positions
+from modeldsl.estimators.scope import Scope
 from modeldsl.linalg.arrays import apply_each, diagonals_of
 from modeldsl.search.subsets import perspective
 from modeldsl.search.subsets.cover import tight_cover
+from modeldsl.search.subsets.floors import Floors
 from modeldsl.search.subsets.incumbents import Incumbents
 from modeldsl.search.subsets.independent import Independent
 from modeldsl.search.subsets.node_queue import BATCH_VALUES, SLACK, Nodes
@@ -26,6 +28,10 @@ from modeldsl.search.subsets.stacks import schur_complements
 _COVER_EVERY = 4  # levels of the tree; in between, a node keeps its parent's cover
 _IDLE_WEIGHT = 0.04  # in the cover, of a column that the relaxation does not use
 _RSS_DRIFT = 0.3  # a price that followed the floors any faster would swing from level to level
+# Dropping many columns at once scatters a batch over many widths. That pays only when the batch
+# has this many values, for a node that loses this share of its columns.
+_LEAST_VALUES_TO_FIX = BATCH_VALUES // 4
+_LEAST_SHARE_TO_FIX = 0.15
 _BY_COLUMN = ("slopes", "owners", "cover", "change", "shares")
 
 
@@ -84,12 +90,12 @@ class LinearNodes(Nodes):
             incumbents.offer(self.inside[new], (self.rss + explained)[new] * SLACK, self.rank[new])
         if not self.width:
             return
-        terms, needs = Terms(self.owners, incumbents.scope.is_simple), incumbents.scope.needs
+        terms = Terms(self.owners, incumbents.scope.is_simple)
         self._relax(terms, self._budget(terms, incumbents))
-        term, may_keep, may_drop = self._prune(terms, incumbents)
-        for children, count in self._with_last(may_keep, needs[term[:, None], self.owners]):
+        keeping, dropping = self._branch(terms, incumbents)
+        for children, count in self._with_last(keeping):
             yield children._keep_last(count)
-        for children, count in self._with_last(may_drop, needs[self.owners, term[:, None]]):
+        for children, count in self._with_last(dropping):
             yield children._drop_last(count)
 
     def _budget(self, terms: Terms, incumbents: Incumbents) -> Budget:
@@ -114,61 +120,49 @@ class LinearNodes(Nodes):
             self.gram, self.slopes, self.cover, self.rss, terms, budget, start
         )
 
-    def _floors(
-        self, terms: Terms, incumbents: Incumbents
-    ) -> tuple[Floats, Floats, Positions, Positions]:
-        """Each column's cost of being dropped; and at place k, for the models that drop k units,
-        floors under their RSS, rank and size. All are (m, w)."""
+    def _branch(self, terms: Terms, incumbents: Incumbents) -> tuple[Mask, Mask]:
+        """The columns that one child keeps, and that the other drops: none if it has no chance."""
+        floors, least_rss = self._floors(terms, incumbents)
+        priority = self._priority(terms) + 1e-6 * floors.costs
+        column = np.where(floors.costs == np.inf, -np.inf, priority).argmax(axis=1)
+        term, needs = self.owners[np.arange(len(self)), column, None], incumbents.scope.needs
+        rise = (self.slopes**2 / diagonals_of(self.covariance) * (self.owners == term)).max(axis=1)
+        is_alive = floors.is_open.any(axis=1)
+        keeping = needs[term, self.owners] & is_alive[:, None]
+        dropping = needs[self.owners, term] & floors.may_drop(column, self.rss + rise)[:, None]
+        if self.gram.size >= _LEAST_VALUES_TO_FIX:
+            fixed = self._with_dependants(floors.too_dear(least_rss), incumbents.scope)
+            only = is_alive & (fixed.sum(axis=1) >= max(_LEAST_SHARE_TO_FIX * self.width, 2))
+            keeping[only], dropping[only], self.cover_age[only] = False, fixed[only], _COVER_EVERY
+        return keeping, dropping
+
+    def _floors(self, terms: Terms, incumbents: Incumbents) -> tuple[Floors, Floats]:
+        """The places that are still open, and the best floors under the RSS at each."""
         base, costs = perspective.drop_costs(self.gram, self.slopes, self.cover, self.change)
         size = self.inside.sum(axis=1)
-        terms_left = columns_left = np.arange(self.width, 0, -1)
-        if not terms.is_simple and incumbents.each_size:  # a unit is a whole term
-            costs, terms_left, columns_left = terms.as_units(costs)
-        elif not terms.is_simple:
-            # A unit is a column at its term's mean cost, which tracks the rank more closely. The
-            # multiplier stands in for the limit on size: so many terms at least must be dropped.
-            costs = terms.mean(costs) - self.multiplier[:, None] / terms.widths
-            base += self.multiplier * (size + terms.count - incumbents.most)
-            terms_left = np.ones_like(columns_left)
-        floors = np.zeros_like(costs)
-        np.cumsum(np.sort(costs, axis=1)[:, :-1], axis=1, out=floors[:, 1:])
-        floors += (self.rss + base)[:, None]
-        sizes = np.minimum(size[:, None] + terms_left, len(incumbents.scope))
-        return costs, floors, self.rank[:, None] + columns_left, sizes
-
-    def _prune(self, terms: Terms, incumbents: Incumbents) -> tuple[Positions, Mask, Mask]:
-        """The term to decide next, and whether keeping it, and dropping it, could pay."""
-        nodes = np.arange(len(self))
-        costs, floors, ranks, sizes = self._floors(terms, incumbents)
-        is_open = (ranks > self.rank[:, None]) & (floors != np.inf)
-        if incumbents.each_size:
-            is_open &= self.open_sizes[nodes[:, None], sizes]
-        limits = incumbents.limits[sizes]
-        alone = self.slopes**2 / diagonals_of(self.covariance)
-        least = np.fmax(floors, self.rss[:, None])
-        if terms.is_simple:  # with one more column, the best fit is known exactly
+        floors = Floors(incumbents, terms, self.rss + base, costs, self.multiplier, self.rank, size)
+        least_rss = np.fmax(floors.rss, self.rss[:, None])
+        if terms.is_simple:  # with just one more column, the best fit is known exactly
             moments = apply_each(self.gram, self.slopes)
             gain = (moments**2 / diagonals_of(self.gram)).max(axis=1)
             unexplained = np.einsum("mi,mi->m", moments, self.slopes) * SLACK - gain
-            least[:, -1] = np.fmax(least[:, -1], self.rss + unexplained)
-        lowest = incumbents.lowest_costs(least * SLACK, ranks)
-        is_open &= lowest <= limits
-        self.least_cost = np.maximum(self.least_cost, np.where(is_open, lowest, np.inf).min(axis=1))
-        self.likely_rss += _RSS_DRIFT * (_mean_where(least, is_open) - self.likely_rss)
+            least_rss[:, -1] = np.fmax(least_rss[:, -1], self.rss + unexplained)
         if incumbents.each_size:
-            self.open_sizes = np.zeros_like(self.open_sizes)
-            self.open_sizes[is_open.nonzero()[0], sizes[is_open]] = True
+            floors.is_open &= np.take_along_axis(self.open_sizes, floors.sizes, 1)
+        self.least_cost = np.maximum(self.least_cost, floors.close(least_rss))
+        self.likely_rss += _RSS_DRIFT * (_mean_where(least_rss, floors.is_open) - self.likely_rss)
+        if incumbents.each_size:
+            self.open_sizes[:] = False
+            self.open_sizes[floors.is_open.nonzero()[0], floors.sizes[floors.is_open]] = True
+        return floors, least_rss
 
-        column = np.where(costs == np.inf, -np.inf, self._priority(terms) + 1e-6 * costs).argmax(
-            axis=1
-        )
-        term = self.owners[nodes, column]
-        without = np.fmax(
-            floors[:, :-1] + costs[nodes, column, None],
-            (self.rss + (alone * (self.owners == term[:, None])).max(axis=1))[:, None],
-        )
-        has_room = incumbents.lowest_costs(without * SLACK, ranks[:, 1:]) <= limits[:, 1:]
-        return term, is_open.any(axis=1), (is_open[:, 1:] & has_room).any(axis=1)
+    def _with_dependants(self, columns: Mask, scope: Scope) -> Mask:
+        """All the columns of these columns' terms, and of the terms that need those."""
+        terms = np.zeros_like(self.inside)
+        terms[columns.nonzero()[0], self.owners[columns]] = True
+        if scope.has_hierarchy:
+            terms = terms @ scope.needs.T
+        return np.take_along_axis(terms, self.owners, 1)
 
     def _priority(self, terms: Terms) -> Floats:
         """Branch on a term that carries much of the relaxed fit and pays little for it, or is
@@ -179,19 +173,19 @@ class LinearNodes(Nodes):
             carried *= (squares * diagonals_of(self.covariance)) ** 0.25
         return terms.sum(carried) * (1.5 - self.shares)
 
-    def _with_last(self, chosen: Mask, columns: Mask) -> Iterator[tuple[Self, int]]:
-        """Copies of the chosen nodes with these columns last, in batches by how many those are."""
+    def _with_last(self, columns: Mask) -> Iterator[tuple[Self, int]]:
+        """Copies of the nodes that have such columns, with those last, in batches by how many."""
         counts = columns.sum(axis=1)
-        for count in np.unique(counts[chosen]).tolist():
-            alike = np.flatnonzero(chosen & (counts == count))
-            batch, nodes = self.take(alike), np.arange(len(alike))
+        for count in np.unique(counts[counts > 0]).tolist():
+            alike = np.flatnonzero(counts == count)
+            batch = self.take(alike)
             arrays = [batch.gram, batch.covariance]
             arrays += [matrices.transpose(0, 2, 1) for matrices in arrays]
             arrays += [getattr(batch, name) for name in _BY_COLUMN]
-            places = columns[alike].nonzero()[1].reshape(-1, count)
-            for back, place in enumerate(places.T[::-1], 1):
-                for values in arrays:
-                    values[nodes, place], values[:, -back] = values[:, -back], values[nodes, place]
+            early = columns[alike, :-count].nonzero()
+            late = early[0], (~columns[alike, -count:]).nonzero()[1] - count
+            for values in arrays:
+                values[early], values[late] = values[late], values[early]
             yield batch, count
 
     def _without_last(self, count: int, gram: Floats, covariance: Floats) -> Self:

@@ -23,7 +23,9 @@ from modeldsl.core.columns import Floats, Positions
 from modeldsl.linalg.arrays import apply_each, diagonals_of
 from modeldsl.search.subsets.stacks import single
 
-_GRADIENT_STEPS = 32
+_STEPS_PER_ROOT = 4  # gradient steps for each unit of the square root of the condition number
+_FEWEST_STEPS, _MOST_STEPS = 4, 48
+_FEW_VALUES = 1 << 14  # in so small a batch, a step is mostly overhead
 _STEPS_PER_MULTIPLIER = 4
 _LEAST_PRICE = 1e-9  # as a share of the RSS; the relaxation needs some price
 
@@ -103,7 +105,10 @@ def relax(
     lengths = 1 / np.maximum(apply_each(np.abs(remainder), np.ones_like(root)), 1e-3)
     mean_lengths, per_price = 1 / terms.mean(1 / lengths), inverse_root_prices()
     ahead, fixed = change, slopes * (1 + lengths)
-    for step in range(1, _GRADIENT_STEPS + 1):
+    steps = int(np.fmin(_FEWEST_STEPS + _STEPS_PER_ROOT * np.mean(lengths**-0.5), _MOST_STEPS))
+    if gram.size < _FEW_VALUES:
+        steps = min(steps, 2 * _FEWEST_STEPS)
+    for step in range(1, steps + 1):
         target = ahead + fixed
         target -= apply_each(remainder, ahead) * lengths
         if terms.is_simple:
@@ -114,11 +119,7 @@ def relax(
         shares = np.minimum(np.maximum(shares, 0), 1)
         moved = target * shares / (shares + lengths) - slopes
         ahead, change = moved + (step + 3) / (step + 5) * (moved - change), moved
-        if (
-            budget.slots is not None
-            and step % _STEPS_PER_MULTIPLIER == 0
-            and step < _GRADIENT_STEPS
-        ):
+        if budget.slots is not None and step % _STEPS_PER_MULTIPLIER == 0 and step < steps:
             excess = np.clip((shares / terms.widths).sum(axis=1) / budget.slots, 0.5, 2)
             multiplier = np.maximum(
                 (multiplier + price) * np.sqrt(excess) - price, least_multiplier

@@ -55,10 +55,8 @@ class Restarts:
             while new := [e.model for e in incumbents.entries() if e.model.tobytes() not in tried]:
                 tried.add(new[0].tobytes())
                 yield new[0]
-            size = max((entry.size for entry in incumbents.entries()[:1]), default=0)
-            start = scope.with_margins(
-                incumbents.kept | (random.random(len(scope)) < size / len(scope))
-            )
+            drawn = random.random(len(scope)) < incumbents.best_size / len(scope)
+            start = scope.with_margins(incumbents.kept | drawn)
             if start.sum() <= incumbents.most:
                 yield start
 

@@ -43,15 +43,16 @@ class _Node:
 
 
 class Tree:
-    def __init__(self, incumbents: Incumbents, folds: Positions) -> None:
+    def __init__(self, incumbents: Incumbents) -> None:
         self.incumbents, self.scope, self.problem = incumbents, incumbents.scope, incumbents.problem
-        self.scorer, self.folds = incumbents.scorer.in_sample, folds
+        self.scorer = incumbents.scorer.in_sample
         self.queue = NodeQueue(incumbents)
         self.stack = [_Node(incumbents.kept, ~incumbents.kept)]
         self._is_linear = isinstance(self.scorer, LinearScorer)
-        is_canonical = getattr(self.problem.family, "is_canonical", True)
-        self._has_dual_bound = isinstance(self.scorer, NewtonScorer) and is_canonical
-        self._has_held_out_bound = self._is_linear and self._held_out_bound_pays()
+        self._has_dual_bound = (
+            isinstance(self.scorer, NewtonScorer) and self.problem.family.is_canonical
+        )
+        self._folds = self._folds_to_bound_by()
         self._has_pairs = self._is_linear and self.scope.is_simple and not self.scope.has_hierarchy
         self._is_aliased = bool(self.problem.qr(self.scope.everything()).aliased)
         self._order = self._dearest_first()
@@ -71,7 +72,7 @@ class Tree:
 
     def _explore(self) -> Iterator[int]:
         # The other kinds of batch each have a design of their own, so two cannot be joined.
-        may_wait, visited = self._is_linear and not self._has_held_out_bound, 0
+        may_wait, visited = self._is_linear and self._folds is None, 0
         while self.stack:
             self.stack[-1:] = self._expand(self.stack[-1])  # it counts as open until then
             visited += 1
@@ -79,14 +80,14 @@ class Tree:
             for _ in itertools.chain([None], work):
                 yield visited + self.queue.visited
 
-    def _held_out_bound_pays(self) -> bool:
-        """Where `max` binds, the perspective bound on the RSS prunes more."""
+    def _folds_to_bound_by(self) -> Positions | None:
+        """None where the held-out bound fails, or `max` binds and the perspective bound wins."""
         incumbents, scorer = self.incumbents, self.incumbents.scorer
-        if not isinstance(scorer, CrossValidated | LeaveOneOut):
-            return False
-        holds = bool(scorer.scored.all()) and not self.problem.relearn
-        best_size = max((entry.size for entry in incumbents.entries()[:1]), default=0)
-        return holds and (best_size < incumbents.most or best_size == len(self.scope))
+        if not (self._is_linear and isinstance(scorer, CrossValidated | LeaveOneOut)):
+            return None
+        holds = scorer.scored.all() and not self.problem.relearn
+        is_full = incumbents.best_size == incumbents.most < len(self.scope)
+        return scorer.folds if holds and not is_full else None
 
     def _dearest_first(self) -> Positions:
         """Deciding first on the terms that matter most makes the bound bite early."""
@@ -163,8 +164,8 @@ class Tree:
             return GlmNodes.of(root, self.incumbents, least_cost)
         if root.is_nearly_perfect:
             return None
-        if self._has_held_out_bound:
-            return HeldOutNodes.of(root, self.folds, least_cost)
+        if self._folds is not None:
+            return HeldOutNodes.of(root, self._folds, least_cost)
         return LinearNodes.of(root, least_cost)
 
     def _branches(self, node: _Node, term: int, qr: UpdatableQR) -> list[_Node]:
