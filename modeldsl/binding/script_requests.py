@@ -1,4 +1,4 @@
-"""The statements that steer a script, draw, and write files."""
+"""The statements that steer a script, and draw."""
 
 from __future__ import annotations
 
@@ -17,25 +17,13 @@ from modeldsl.binding.request import (
     Word,
     Words,
     positive,
-    suffix_of,
     text,
 )
-from modeldsl.core import phrasing
+from modeldsl.binding.save_requests import FIGURE_FORMATS, check_format
 from modeldsl.core.errors import ScriptError
 from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
-
-FIGURE_FORMATS = (".png", ".svg", ".pdf")
-TABLE_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".md", ".html", ".tex")
-
-
-def _check_format(path: ex.Word, formats: tuple[str, ...], what: str) -> None:
-    if suffix_of(path) not in formats:
-        hint = f"End the name with {phrasing.listing(formats, 12, 'or')}."
-        if suffix_of(path) in FIGURE_FORMATS:
-            hint = f"For a figure, write `plot to {path.text}`."
-        raise ScriptError(f"{path.text} does not name a format for {what}.", hint, path.span)
 
 
 class Param(Request, rule="param"):
@@ -96,7 +84,7 @@ class Plot(Request, rule="plot"):
 
     def check(self, names: Names) -> None:
         if self.to:
-            _check_format(self.to, FIGURE_FORMATS, "a figure")
+            check_format(self.to, FIGURE_FORMATS, "a figure")
         else:
             self.refuse("replace", "`replace` is for a file.", "Add `to figure.png`.")
         for side in self.pair[1:]:
@@ -105,31 +93,6 @@ class Plot(Request, rule="plot"):
             names.need("data set")
         for word in self.lines:
             names.need_model(word)
-
-
-class Save(Request, rule="save"):
-    needs_data: ClassVar[bool] = False
-
-    to: Word
-    table: MaybeWord = None
-    only: Words = ()
-    replace: Flag = False
-
-    @property
-    def is_of_script(self) -> bool:
-        return bool(self.table and self.table.means("script"))
-
-    @property
-    def is_of_data(self) -> bool:
-        return bool(self.table and self.table.text.lower() == "data")
-
-    def check(self, names: Names) -> None:
-        if not self.is_of_script:
-            _check_format(self.to, TABLE_FORMATS, "a table")
-        else:
-            self.refuse("only", "A script has no columns.", "Leave out `columns`.")
-        if self.is_of_data:
-            names.need("data set")
 
 
 class Help(Request, rule="help"):

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from modeldsl.binding import script_requests as requests
 from modeldsl.binding.request import Request
+from modeldsl.binding.save_requests import Save
+from modeldsl.binding.script_requests import Quit
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Done, Workspace
 from modeldsl.core import phrasing
@@ -28,7 +29,7 @@ from modeldsl.syntax.printing import written_text
 
 
 @command(
-    requests.Save,
+    Save,
     Help(
         "save",
         "Write a table, the data or the script so far to a file.",
@@ -41,7 +42,7 @@ from modeldsl.syntax.printing import written_text
         "fit tip ~ bill\nsave coefficients to coefficients.csv replace",
     ),
 )
-def save(request: requests.Save, workspace: Workspace) -> Result:
+def save(request: Save, workspace: Workspace) -> Result:
     word = request.table
     path = workspace.path(request.to) if request.is_of_data else workspace.output(request.to)
     if request.is_of_script:
@@ -114,8 +115,8 @@ def _narrowed(table: pd.DataFrame, name: str, words: Sequence[Word]) -> pd.DataF
 
 
 def _belongs(request: Request) -> bool:
-    saves_script = isinstance(request, requests.Save) and request.is_of_script
-    return not saves_script and not isinstance(request, requests.Quit)
+    saves_script = isinstance(request, Save) and request.is_of_script
+    return not saves_script and not isinstance(request, Quit)
 
 
 def _rewritten(done: Done, folder: Path) -> str:
@@ -136,8 +137,6 @@ def _seen_from(folder: Path, path: Path) -> Path:
         return real(path)
 
 
-@command(
-    requests.Quit, Help("quit", "Leave the prompt, or end a script early.", "quit", example="quit")
-)
-def quit_(request: requests.Quit, workspace: Workspace) -> Result:
+@command(Quit, Help("quit", "Leave the prompt, or end a script early.", "quit", example="quit"))
+def quit_(request: Quit, workspace: Workspace) -> Result:
     return Result()

@@ -76,7 +76,7 @@ class Scored:
     def roc(self, outcome: int = 1) -> tuple[Floats, Floats]:
         """The false and true positives for an outcome at every threshold."""
         chances = np.exp(self.family.log_chances(self.predictor)[:, outcome])
-        ranks, counts = _ranks(-chances), self.outcomes
+        ranks, counts = ranks_of(-chances), self.outcomes
         hits = counts[:, outcome]
         false, true = (
             np.append(0, np.bincount(ranks, n).cumsum()) for n in (counts.sum(axis=1) - hits, hits)
@@ -84,7 +84,7 @@ class Scored:
         return false, true
 
 
-def _ranks(values: Floats) -> Positions:
+def ranks_of(values: Floats) -> Positions:
     """From 0, without gaps, and the same for values that tie."""
     order = np.argsort(values)
     rises = np.diff(values[order]) > _TIE * np.abs(values[order][1:])
@@ -131,7 +131,7 @@ def _survival_pairs(scored: Scored) -> tuple[float, float]:
 
     A prefix is one block for each bit of its length, and each size of block is sorted once.
     """
-    sets, ranks = RiskSets(scored.y), _ranks(scored.predicted)
+    sets, ranks = RiskSets(scored.y), ranks_of(scored.predicted)
     own, in_order, concordant = ranks[sets.events], ranks[sets.order], 0.0
     for bit in range(len(ranks).bit_length()):
         keys = np.sort((np.arange(len(ranks)) >> bit) * len(ranks) + in_order)

@@ -1,0 +1,47 @@
+"""The statement that writes files, and the formats that a path may name."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from modeldsl.binding.names import Names
+from modeldsl.binding.request import Flag, MaybeWord, Request, Word, Words, suffix_of
+from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
+from modeldsl.syntax import expression_nodes as ex
+
+FIGURE_FORMATS = (".png", ".svg", ".pdf")
+TABLE_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".md", ".html", ".tex")
+
+
+def check_format(path: ex.Word, formats: tuple[str, ...], what: str) -> None:
+    if suffix_of(path) not in formats:
+        hint = f"End the name with {phrasing.listing(formats, 12, 'or')}."
+        if suffix_of(path) in FIGURE_FORMATS:
+            hint = f"For a figure, write `plot to {path.text}`."
+        raise ScriptError(f"{path.text} does not name a format for {what}.", hint, path.span)
+
+
+class Save(Request, rule="save"):
+    needs_data: ClassVar[bool] = False
+
+    to: Word
+    table: MaybeWord = None
+    only: Words = ()
+    replace: Flag = False
+
+    @property
+    def is_of_script(self) -> bool:
+        return bool(self.table and self.table.means("script"))
+
+    @property
+    def is_of_data(self) -> bool:
+        return bool(self.table and self.table.text.lower() == "data")
+
+    def check(self, names: Names) -> None:
+        if not self.is_of_script:
+            check_format(self.to, TABLE_FORMATS, "a table")
+        else:
+            self.refuse("only", "A script has no columns.", "Leave out `columns`.")
+        if self.is_of_data:
+            names.need("data set")
