@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
+
+from modeldsl.core import phrasing
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -27,6 +30,34 @@ class Line:
     y: Values
     color: int | None = 0  # None is the colour of the text
     dashed: bool = False
+
+
+@dataclass(frozen=True)
+class Band:
+    """A shaded interval along a curve, behind the other marks. `x` is in order."""
+
+    x: Values
+    low: Values
+    high: Values
+    color: int | None = 0
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Text beside points. Where two would overlap, the earlier is drawn."""
+
+    x: Values
+    y: Values
+    texts: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Contour:
+    """A reference curve, drawn only where the other marks take the axes."""
+
+    x: Values
+    y: Values
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -67,7 +98,7 @@ class Tiles:
     values: NDArray[Any]
 
 
-Mark = Points | Line | Guide | Ranges | Box | Tiles
+Mark = Points | Line | Band | Labels | Contour | Guide | Ranges | Box | Tiles
 
 
 @dataclass(frozen=True)
@@ -97,3 +128,9 @@ class Figure:
     legend_title: str = ""
     shares_axes: bool = False
     graded: int = 0  # how many of the first colours stand for rising values
+
+
+def lettering(text: str, most: int = 48) -> str:
+    """Text as a figure shows it: cut to length, and without the backticks that quote a name."""
+    text = re.sub(r"`([^`]+)`", r"\1", phrasing.printable(text))
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -6,7 +6,6 @@ import contextlib
 import io
 import logging
 import math
-import re
 import textwrap
 from functools import lru_cache
 from typing import Any
@@ -15,12 +14,27 @@ import numpy as np
 
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Floats, Mask
-from modeldsl.core.figures import Axis, Box, Figure, Guide, Line, Mark, Panel, Points, Ranges, Tiles
+from modeldsl.core.figures import (
+    Axis,
+    Band,
+    Box,
+    Contour,
+    Figure,
+    Guide,
+    Labels,
+    Line,
+    Mark,
+    Panel,
+    Points,
+    Ranges,
+    Tiles,
+    lettering,
+)
 from modeldsl.core.quiet import quietly
 from modeldsl.render.palette import palette
 from modeldsl.render.thinning import loners, one_per_cell
 
-_INK = "#222222"
+_INK, _GUIDE = "#222222", "#666666"
 _STYLE = {
     "text.parse_math": False,  # a $ in a column's name is a $
     "font.size": 10,
@@ -39,6 +53,13 @@ _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "modeldsl",
 }
+# Where a label may stand: its shift from the point, and its alignment.
+_SIDES = (
+    ((5, 0), "left", "center"),
+    ((-5, 0), "right", "center"),
+    ((0, 4), "center", "bottom"),
+    ((0, -5), "center", "top"),
+)
 _MOST_POINTS = 200_000  # in a panel; past this, more add only time
 
 
@@ -68,15 +89,17 @@ def image(figure: Figure, kind: str) -> bytes:
             else:
                 axes.remove()
         title = textwrap.wrap(
-            _short(figure.title, 1000), int(10 * width), max_lines=2, placeholder=" …"
+            lettering(figure.title, 1000), int(10 * width), max_lines=2, placeholder=" …"
         )
         canvas.suptitle("\n".join(title), fontsize=12, fontweight="bold", x=0.01, ha="left")
         if named := [(place, name) for place, name in enumerate(figure.legend) if name]:
             patches = [Patch(color=colors[place]) for place, _ in named]
-            names = [_short(name) for _, name in named]
+            names = [lettering(name) for _, name in named]
             canvas.legend(
-                patches, names, title=_short(figure.legend_title), loc="outside right center"
+                patches, names, title=lettering(figure.legend_title), loc="outside right center"
             )
+        for axes, panel in zip(grid.flat, figure.panels):
+            _annotate(axes, panel)
         buffer = io.BytesIO()
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
         canvas.savefig(buffer, format=kind, dpi=130, metadata=undated)
@@ -92,6 +115,8 @@ def _fonts_for(figure: Figure) -> tuple[list[str], str]:
     axes = [axis for panel in figure.panels for axis in (panel.x, panel.y)]
     labels = [figure.title, figure.legend_title, *figure.legend, *(p.title for p in figure.panels)]
     labels += [text for axis in axes for text in (axis.label, *axis.names)]
+    marks = [mark for panel in figure.panels for mark in panel.marks]
+    labels += [text for mark in marks if isinstance(mark, Labels) for text in mark.texts]
     return _fonts_with(frozenset(phrasing.printable("".join(filter(None, labels)))))
 
 
@@ -124,13 +149,8 @@ def _size(figure: Figure, rows: int) -> tuple[float, float]:
         height = min(rows * (1.8 + names * max(0.26, 0.17 * boxes)), 40)
     if any(isinstance(mark, Tiles) for mark in panel.marks):
         width, height = max(5.5, height + 2), max(4.5, height + 1)
-    longest = max((len(_short(name)) for name in panel.y.names), default=0)
+    longest = max((len(lettering(name)) for name in panel.y.names), default=0)
     return width + 1.3 * bool(figure.legend) + 0.07 * max(longest - 12, 0), height
-
-
-def _short(text: str, most: int = 48) -> str:
-    text = re.sub(r"`([^`]+)`", r"\1", phrasing.printable(text))  # a name needs no quoting here
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _panel(axes: Any, panel: Panel, colors: list[str], crowd: int) -> None:
@@ -149,7 +169,7 @@ def _panel(axes: Any, panel: Panel, colors: list[str], crowd: int) -> None:
 
 
 def _frame(axes: Any, panel: Panel, labels_x: bool, labels_y: bool) -> None:
-    axes.set_title(_short(panel.title, 60))
+    axes.set_title(lettering(panel.title, 60))
     _axis(axes.xaxis, panel.x, labels_x)
     _axis(axes.yaxis, panel.y, labels_y)
     for limits, set_limits in ((panel.x.limits, axes.set_xlim), (panel.y.limits, axes.set_ylim)):
@@ -162,13 +182,45 @@ def _frame(axes: Any, panel: Panel, labels_x: bool, labels_y: bool) -> None:
     axes.tick_params(labelbottom=labels_x)
 
 
+def _annotate(axes: Any, panel: Panel) -> None:
+    """Draw the marks that depend on where the axes end, once that is settled."""
+    if not (marks := [mark for mark in panel.marks if isinstance(mark, Contour | Labels)]):
+        return
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    taken: list[Any] = []
+    for mark in marks:
+        x, y = np.asarray(mark.x, float), np.asarray(mark.y, float)
+        shares = axes.transLimits.transform(np.column_stack([x, y]))
+        inside = np.flatnonzero(((shares >= 0) & (shares <= 1)).all(axis=1)).tolist()
+        if isinstance(mark, Contour):
+            axes.plot(x, y, ":", lw=1.2, color=_GUIDE)
+            texts = dict.fromkeys(inside[-1:], mark.label)
+        else:
+            texts = {place: mark.texts[place] for place in inside}
+        ink = _GUIDE if isinstance(mark, Contour) else _INK
+        for place, text in texts.items():
+            _label(axes, lettering(text, 24), (x[place], y[place]), ink, taken)
+
+
+def _label(axes: Any, text: str, point: tuple[float, float], ink: str, taken: list[Any]) -> None:
+    """Write it on the first side of the point that is free, if any is."""
+    for shift, across, up in _SIDES:
+        style = {"ha": across, "va": up, "size": 8, "color": ink, "in_layout": False}
+        label = axes.annotate(text, point, shift, textcoords="offset points", **style)
+        box = label.get_window_extent()
+        if axes.bbox.padded(8).count_contains(box.corners()) == 4 and not box.count_overlaps(taken):
+            taken.append(box)
+            return
+        label.remove()
+
+
 def _axis(drawn: Any, axis: Axis, is_labelled: bool) -> None:
     from matplotlib import dates, ticker
 
-    drawn.set_label_text(_short(axis.label, 60) * is_labelled)
+    drawn.set_label_text(lettering(axis.label, 60) * is_labelled)
     if axis.names:
         places = range(0, len(axis.names), axis.every)
-        drawn.set_ticks(places, [_short(axis.names[place]) for place in places])
+        drawn.set_ticks(places, [lettering(axis.names[place]) for place in places])
     elif axis.dates:
         drawn.set_major_locator(locator := dates.AutoDateLocator(maxticks=8))
         drawn.set_major_formatter(dates.ConciseDateFormatter(locator))
@@ -193,8 +245,10 @@ def _mark(axes: Any, mark: Mark, color: str) -> None:
     match mark:
         case Line(x, y, _, dashed):
             axes.plot(x, y, "--" if dashed else "-", lw=1.8, color=color)
+        case Band(x, low, high):
+            axes.fill_between(x, low, high, color=color, alpha=0.18, lw=0)
         case Guide(kind, at, label):
-            style = {"color": "#666666", "lw": 1, "ls": "--"}
+            style = {"color": _GUIDE, "lw": 1, "ls": "--"}
             if kind == "diagonal":
                 start = max(axes.dataLim.x0, axes.dataLim.y0) if axes.has_data() else 0
                 axes.axline((start, start), slope=1, **style)

@@ -8,23 +8,40 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from rich.cells import set_cell_size
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from modeldsl.core import phrasing
-from modeldsl.core.figures import Axis, Box, Figure, Guide, Line, Mark, Panel, Points, Ranges, Tiles
+from modeldsl.core.figures import (
+    Axis,
+    Band,
+    Box,
+    Contour,
+    Figure,
+    Guide,
+    Labels,
+    Line,
+    Mark,
+    Panel,
+    Points,
+    Ranges,
+    Tiles,
+    lettering,
+)
 from modeldsl.render.palette import DISTINCT  # a graded palette's dark end is lost on black
 from modeldsl.render.thinning import one_per_cell
 
 _NARROWEST = 34
 _FRAME = 3  # lines: the two edges, and the ticks
+_MARGIN = 7  # columns, about: the two edges, and the ticks
 _SYMBOLS = "•×○△□◇+*▽#@%"  # so that groups differ without colour too
 _FILLS = "▓░█▒#=+*o%@x"
+_LAYERS = {Band: -2, Contour: -1, Guide: -1, Labels: 1}  # the higher covers the lower
 Limits = tuple[float, float]
 
 
 def text_plot(figure: Figure, width: int) -> Iterator[Text]:
-    yield Text(phrasing.printable(figure.title), "bold")
+    yield Text(lettering(figure.title, 200), "bold")
     if isinstance(tiles := figure.panels[0].marks[0], Tiles):
         yield from _shaded(tiles, figure.panels[0].y.names)
         return
@@ -39,17 +56,17 @@ def text_plot(figure: Figure, width: int) -> Iterator[Text]:
         for lines in zip(*drawn):
             yield Text(" ").join(map(Text.from_ansi, lines))
     if figure.legend:
-        legend = Text(f"{phrasing.printable(figure.legend_title)}: " if figure.legend_title else "")
+        legend = Text(f"{lettering(figure.legend_title)}: " if figure.legend_title else "")
         symbols = {
             mark.color: _symbol(mark, True)
             for p in figure.panels
             for mark in p.marks
-            if hasattr(mark, "color") and not isinstance(mark, Line)
+            if hasattr(mark, "color") and not isinstance(mark, Line | Band)
         }
         for place, name in enumerate(figure.legend):
             legend.append(
                 symbols.get(place, "─") * bool(name), DISTINCT[place % len(DISTINCT)]
-            ).append(f" {phrasing.printable(name)}  ")
+            ).append(f" {lettering(name)}  ")
         yield legend
 
 
@@ -61,7 +78,7 @@ def _symbol(mark: Mark, has_legend: bool) -> str:
 
 
 def _shaded(tiles: Tiles, names: Sequence[str]) -> Iterator[Text]:
-    names = [phrasing.printable(name)[:16] for name in names]
+    names = [lettering(name, 16) for name in names]
     margin = max(map(len, names)) + 4
     yield Text(" " * margin + "".join(f"{number:>3}" for number in range(1, len(names) + 1)))
     for number, (name, row) in enumerate(zip(names, np.nan_to_num(tiles.values)), 1):
@@ -79,6 +96,8 @@ def _extent(mark: Mark) -> tuple[Any, Any]:
     match mark:
         case Points(x, y) | Line(x, y):
             return x, y
+        case Band(x, low, high):
+            return x, np.append(low, high)
         case Ranges(at, low, high, horizontal, thick):
             along, across = (
                 np.append(low, high),
@@ -111,7 +130,7 @@ def _limits(axis: Axis, side: int, panels: Sequence[Panel]) -> Limits:
 def _ticks(axis: Axis, limits: Limits, most: int) -> tuple[list[float], list[str]]:
     if axis.names:
         return list(range(len(axis.names))), [
-            phrasing.printable(name)[:24].strip() or '""' for name in axis.names
+            lettering(name, 24).strip() or '""' for name in axis.names
         ]
     rough = (limits[1] - limits[0]) / most
     power = 10.0 ** math.floor(math.log10(rough))
@@ -141,7 +160,7 @@ def _panel(panel: Panel, figure: Figure, width: int, height: int) -> list[str]:
     canvas.clear()
     canvas.theme("colorless")
     canvas.plot_size(width, height)
-    for mark in sorted(panel.marks, key=lambda mark: not isinstance(mark, Guide)):
+    for mark in sorted(panel.marks, key=lambda mark: _LAYERS.get(type(mark), 0)):
         place = getattr(mark, "color", None)
         ink = None if place is None else tuple(bytes.fromhex(DISTINCT[place % len(DISTINCT)][1:]))
         pen = _Pen(canvas, plotext.pixel(foreground=ink), across, up, (2 * width, 4 * height))
@@ -152,7 +171,7 @@ def _panel(panel: Panel, figure: Figure, width: int, height: int) -> list[str]:
     )
 
     def caption(text: str, align: Callable[[str, int], str]) -> list[str]:
-        return [set_cell_size(align(phrasing.printable(text), width), width)]
+        return [set_cell_size(align(lettering(text, width), width), width)]
 
     has_titles = any(other.title for other in figure.panels)
     return [
@@ -181,10 +200,39 @@ class _Pen:
             signal = self.canvas.signal(x[kept].tolist(), y[kept].tolist(), marker=marker)
             self.canvas.draw(signal.lines(joined))
 
+    def _label(self, x: Any, y: Any, texts: Sequence[str]) -> None:
+        """Write each towards the middle from its point, unless an earlier one is there."""
+        columns, lines = self.dots[0] // 2 - _MARGIN, self.dots[1] // 4 - _FRAME
+        taken: set[tuple[int, int]] = set()
+        for left, height, text in zip(x, y, texts):
+            across = (left - self.across[0]) / (self.across[1] - self.across[0])
+            up = (height - self.up[0]) / (self.up[1] - self.up[0])
+            if not (0 <= across <= 1 and 0 <= up <= 1):
+                continue
+            text, side = lettering(text, 16), -1 if across > 0.5 else 1
+            column, line = round(across * columns), round(up * (lines - 1))
+            cells = {(column + side * step, line) for step in range(cell_len(text) + 2)}
+            if not cells & taken:
+                taken |= cells
+                start = left + side * (self.across[1] - self.across[0]) / columns
+                alignment = "left" if side > 0 else "right"
+                self.canvas.draw(self.canvas.text(start, height, text, alignment=alignment))
+
     def mark(self, mark: Mark, symbol: str) -> None:
         match mark:
             case Points(x, y) | Line(x, y):
                 self._draw(x, y, symbol, joined=isinstance(mark, Line))
+            case Band(x, low, high):
+                for at in np.linspace(*self.across, self.dots[0]):
+                    edges = [np.interp(at, x, edge, np.nan, np.nan) for edge in (low, high)]
+                    self._draw([at, at], np.clip(edges, *self.up), "░")
+            case Labels(x, y, texts):
+                self._label(x, y, texts)
+            case Contour(x, y, label):
+                x, y = np.asarray(x), np.asarray(y)
+                inside = (x <= self.across[1]) & (self.up[0] <= y) & (y <= self.up[1])
+                self._draw(x[inside], y[inside], "·")
+                self._label(x[inside][-1:], y[inside][-1:], [label])
             case Guide("horizontal", at):
                 self._draw(self.across, [at, at], "┄")
             case Guide("vertical", at):
