@@ -18,6 +18,7 @@ from modeldsl.data.names import unused_name
 from modeldsl.data.summaries import cross_counts, summarized
 from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.expressions.functions import FUNCTIONS
+from modeldsl.models.row_figures import with_row_figures
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 
@@ -37,7 +38,9 @@ _MOST_ACROSS = 24  # levels of the second column that are laid side by side
     ),
 )
 def summarize(request: requests.Summarize, workspace: Workspace) -> Result:
-    data, notes = workspace.data, workspace.notes
+    named = ex.names_in(*(figure.value for figure in request.figures))
+    named += [word.text for word in request.groups]
+    data, notes = with_row_figures(workspace.data, workspace.current_model, named), workspace.notes
     by = list(dict.fromkeys(map(data.resolve, request.groups)))
     figures: dict[str, ex.Node] = {}
     for figure in request.figures:
