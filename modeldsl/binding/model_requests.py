@@ -14,10 +14,8 @@ from modeldsl.binding.request import (
     Share,
     Terms,
     Text,
-    not_negative,
     one_of,
     positive,
-    share,
     text,
     whole,
 )
@@ -28,7 +26,7 @@ from modeldsl.families import FAMILIES
 from modeldsl.families.family import Family
 from modeldsl.families.links import LINKS
 from modeldsl.formula.terms import response_parts
-from modeldsl.formula.validation import check_terms
+from modeldsl.formula.validation import MAX_TERMS, check_terms
 from modeldsl.models.metrics import METRICS
 from modeldsl.search.criteria import CRITERIA
 from modeldsl.syntax import expression_nodes as ex
@@ -63,11 +61,6 @@ def _criterion(clause: Clause) -> str:
     return one_of(CRITERIA, "criterion", "criteria")(clause)
 
 
-def _strength(clause: Clause) -> float | str:
-    is_rule = getattr(clause.values[-1], "text", None) in ("min", "1se")
-    return text(clause) if is_rule else not_negative(clause)
-
-
 def check_model_name(request: Request, name: str) -> None:
     if name.lower() in {*METRICS, *CLAUSES_AFTER_A_MODEL}:
         kind = "a metric" if name.lower() in METRICS else "a clause"
@@ -92,6 +85,7 @@ class TakesErrors(Request):
 
 class MakesModel(TakesErrors):
     has_errors: ClassVar[bool] = True  # unless it shrinks
+    most_terms: ClassVar[int] = MAX_TERMS
 
     formula: Annotated[Formula, _formula]
     alias: Text = None
@@ -194,20 +188,3 @@ class Subsets(Searches, rule="subsets"):
             self.refuse("criterion", _P_JUDGES_MOVES, "Use `step` for p, or aic, bic or cv here.")
         if self.each_size:
             self.refuse("top", "`top` and `each size` do not go together.", "Keep one of them.")
-
-
-class Penalize(MakesModel, TakesFolds, rule="penalize"):
-    has_errors: ClassVar[bool] = False
-
-    penalty: Annotated[str, text]
-    mix: Annotated[float, share(with_ends=True)] = 0.5
-    strength: Annotated[float | str, _strength] = "min"
-
-    def check(self, names: Names) -> None:
-        super().check(names)
-        for clause in ("robust", "cluster"):
-            hint = "`fit` the model by its name to refit the surviving terms."
-            self.refuse(clause, f"`{clause}` does not apply: a shrunken fit has no errors.", hint)
-        if self.penalty != "elasticnet":
-            self.refuse("mix", "`mix` belongs to `elasticnet`.", "Use `elasticnet`.")
-            self.mix = float(self.penalty == "lasso")

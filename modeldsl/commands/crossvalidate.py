@@ -57,7 +57,8 @@ def crossvalidate(request: requests.Crossvalidate, workspace: Workspace) -> Resu
 
     tables, shown = {"metrics": one_row(honest)}, {}
     has_fixed = "fixed" in found.predictors
-    redone, held = ("λ chosen", "λ") if model.is_shrunk else ("search repeated", "formula")
+    held = model.report.tuned if model.report else "formula"
+    redone = f"{held} chosen" if model.is_shrunk else "search repeated"
     shown[f"{redone} in each fold" if has_fixed else model.name] = tables["metrics"]
     if has_fixed:
         fixed = found.scored(how, "fixed", found.has() & found.has("fixed"))

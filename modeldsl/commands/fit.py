@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from modeldsl.binding import model_requests as requests
 from modeldsl.commands.registry import Help, command
-from modeldsl.commands.scopes import folding_of, recipe_of, search_of
+from modeldsl.commands.scopes import recipe_of, search_of
 from modeldsl.commands.workspace import Workspace
-from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes, Result
 from modeldsl.explain.fit_warnings import remark_on
 from modeldsl.explain.search_notes import search_notes
@@ -18,7 +17,6 @@ from modeldsl.models.model import Model
 from modeldsl.models.recipe import Recipe
 from modeldsl.plots.of_residuals import residual_plots
 from modeldsl.plots.of_searches import search_plot
-from modeldsl.search.penalized import Penalty
 from modeldsl.search.stepwise import Stepwise
 from modeldsl.search.subsets.branch_and_bound import Subsets
 from modeldsl.syntax import expression_nodes as ex
@@ -123,36 +121,3 @@ def subsets(request: requests.Subsets, workspace: Workspace) -> Result:
     recipe, settings = search_of(request, workspace)
     search = Subsets(**settings, top=request.top, seconds=request.within)
     return made(request, workspace, replace(recipe, selection=search))
-
-
-def _penalty_help(name: str, summary: str, clause: str = "") -> Help:
-    return Help(
-        name,
-        summary,
-        f"{name} FORMULA {clause}[lambda NUMBER|min|1se] [folds N|COLUMN|loo] [seed N]\n"
-        "      [as NAME] [weights COLUMN] [family gaussian|binomial|poisson]",
-        "λ is the strength of the penalty. By default it is the one with the lowest "
-        "cross-validated error; `1se` takes the simplest model that does about as well. There "
-        "may be more columns than rows. Shrunken coefficients have no standard errors.",
-        f"{name} tip ~ bill + party + meal + alcohol + payment lambda 1se",
-    )
-
-
-@command(
-    requests.Penalize,
-    _penalty_help("lasso", "Shrink the coefficients, some of them to zero."),
-    _penalty_help("ridge", "Shrink all the coefficients, and keep them all."),
-    _penalty_help("elasticnet", "Shrink by a blend of lasso and ridge.", "[mix SHARE] "),
-)
-def penalize(request: requests.Penalize, workspace: Workspace) -> Result:
-    folding = folding_of(request, workspace.data)
-    recipe = recipe_of(request, workspace, folding)
-    family = recipe.scope.family
-    if not family.is_canonical or "aic" not in family.criteria:
-        hint = "It takes linear, logistic and Poisson models. Use `step` or `subsets`."
-        raise ScriptError(f"`{request.penalty}` does not take a {family.kind} model.", hint)
-    if not recipe.scope.formula.terms:
-        message = f"`{request.penalty}` has no terms to shrink."
-        raise ScriptError(message, "Put predictors after the `~`.")
-    penalty = Penalty(request.mix, request.strength, folding)
-    return made(request, workspace, replace(recipe, selection=penalty, exact_columns=True))

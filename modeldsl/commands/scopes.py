@@ -59,7 +59,13 @@ def recipe_of(
     assert response
     fold_column = folding.column if folding else None
     jobs = {weights: "the weights", fold_column: "the folds", covariance.cluster: "the clusters"}
-    written = Written(response, request.formula.terms, {n: j for n, j in jobs.items() if n}, terms)
+    written = Written(
+        response,
+        request.formula.terms,
+        {n: j for n, j in jobs.items() if n},
+        terms,
+        request.most_terms,
+    )
     named = in_formula | _named_models(workspace, *terms.values())
     formulas = {name: model.stands_for for name, model in named.items()}
     formula = written.formula(data, formulas, notes)

@@ -91,6 +91,9 @@ class Column:
 
     @property
     def is_constant(self) -> bool:
+        first, last = (self.values[0], self.values[-1]) if len(self) else (0, 0)
+        if self.levels is None and (first < last or last < first):
+            return False
         early = self.values[:64][~self.take(slice(64)).missing]
         if len(early) and (early != early[0]).any():  # the usual case, without a full pass
             return False

@@ -148,12 +148,6 @@ def _digest(origin: Hashable) -> str:
     return hashlib.sha256(ascii(origin).encode()).hexdigest()[:16]
 
 
-def replay(
-    training: Dataset, names: Sequence[str], new: Dataset, notes: Notes, typed: bool = False
-) -> Dataset:
-    return Preparation.of(training, names).apply(new, notes, typed)
-
-
 def _merged(training: Sequence[Step], own: Sequence[Step]) -> list[Step]:
     unmatched: dict[Hashable, deque[int]] = defaultdict(deque)
     for place, step in enumerate(training):

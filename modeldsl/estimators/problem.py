@@ -155,6 +155,11 @@ class Problem:
     @cached_property
     def column_sds(self) -> Floats:
         """Each column's standard deviation, with divisor n, and last the response's."""
+        if len(self) < self.scope.width:  # then reducing the rows would save nothing
+            centred = self.matrix - np.average(self.matrix, axis=0, weights=self.weights)
+            if self.weights is not None:
+                centred *= np.sqrt(self.weights[:, None])
+            return lengths_of(centred) / np.sqrt(self.total_weight)
         rows = self.r_factor
         if not self.scope.intercept:
             rows = r_factor(np.column_stack([np.ones(len(self)), self.matrix]), self.weights)[:, 1:]

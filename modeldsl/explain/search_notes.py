@@ -12,6 +12,7 @@ from modeldsl.core.columns import Mask
 from modeldsl.formula.terms import Formula
 from modeldsl.inference.near_ties import NEAR_TIE
 from modeldsl.models.search_report import (
+    ComponentsReport,
     PenalizedReport,
     ScoredReport,
     SearchReport,
@@ -48,6 +49,11 @@ def _of_penalty(report: PenalizedReport, scope: Formula) -> Iterator[str]:
         "1se": ", the largest within one standard error of the lowest cross-validated error",
     }.get(str(report.search.strength), "")
     yield f"The penalty is λ = {phrasing.number(report.strength)}{how}."
+    if report.chosen == len(report.curve.errors) - 1:
+        yield (
+            "That is the smallest λ tried, so these rows call for next to no penalty. If the "
+            "outcomes can be told apart without fail, the sizes of the coefficients mean nothing."
+        )
     if report.chooses_terms and scope.terms:
         kept, lost = (scope.with_terms(terms).terms for terms in (report.model, ~report.model))
         yield (
@@ -56,6 +62,16 @@ def _of_penalty(report: PenalizedReport, scope: Formula) -> Iterator[str]:
             + (f". Shrunk to zero: {phrasing.listing(lost, 12)}" if lost else "")
             + "."
         )
+
+
+@search_notes.register
+def _of_components(report: ComponentsReport, scope: Formula) -> Iterator[str]:
+    asked, count = report.search.count, phrasing.count(report.count, "component")
+    how = {
+        "min": ", which had the lowest cross-validated error",
+        "1se": ", the fewest within one standard error of the lowest cross-validated error",
+    }.get(str(asked), "" if asked == report.count else ", which is all that these columns have")
+    yield f"The model has {count}{how}."
 
 
 def _on_nothing_chosen(report: ScoredReport, scope: Formula) -> Iterator[str]:

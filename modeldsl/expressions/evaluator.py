@@ -63,6 +63,8 @@ class Evaluator:
     random: np.random.Generator | None = None
 
     def evaluate(self, node: ex.Node, active: Mask | None = None) -> Column:
+        if isinstance(node, ex.Name) and len(column := self.columns[node.text]) == len(self.rows):
+            return column
         with np.errstate(all="ignore"):
             column = self._value(node, np.ones(1, bool) if active is None else active)
         return self._for_each_row(column)

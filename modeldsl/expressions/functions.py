@@ -326,6 +326,12 @@ TERM_FUNCTIONS = {
         "fit tip ~ spline(bill, 3)",
         arguments=(2, 2),
     ),
+    "bspline": Function(
+        "bspline(x, knot, ...)",
+        "A cubic spline with the given knots, as R's bs(x, knots = c(...)).",
+        "fit tip ~ bspline(bill, 20, 40)",
+        arguments=(2, math.inf),
+    ),
     "offset": Function(
         "offset(expression)",
         "A term whose coefficient is fixed at 1, such as the log of exposure in a Poisson model.",

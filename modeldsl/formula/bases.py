@@ -21,7 +21,8 @@ class OrthogonalPolynomial:
     weights: Floats
 
     @classmethod
-    def learn(cls, training: Floats, degree: int) -> OrthogonalPolynomial:
+    def learn(cls, training: Floats, size: float) -> OrthogonalPolynomial:
+        degree = int(size)
         centre = float(training.mean())
         spread = float(np.abs(training - centre).max()) or 1.0
         curve = cls(centre, spread, np.zeros((degree + 1, degree + 1)))
@@ -55,9 +56,10 @@ class NaturalSpline:
     weights: Floats  # (B-splines, df)
 
     @classmethod
-    def learn(cls, training: Floats, df: int) -> NaturalSpline:
+    def learn(cls, training: Floats, size: float) -> NaturalSpline:
         from scipy.interpolate import BSpline
 
+        df = int(size)
         low, high = training.min(), training.max()
         if low == high:  # in a fold; any knots will do
             return cls(np.repeat([0.0, 1.0], 4), np.zeros((4, df)))
@@ -77,8 +79,32 @@ class NaturalSpline:
         return curve(within) + (x - within)[:, None] * curve(within, nu=1)
 
 
-Curve = OrthogonalPolynomial | NaturalSpline
-BASES: dict[str, Callable[[Floats, int], Curve]] = {
+@dataclass(frozen=True, eq=False)
+class CubicSpline:
+    """R's `bs`: cubic between given knots, with the end pieces going on past the training range."""
+
+    knots: Floats  # with each end four times
+
+    @classmethod
+    def learn(cls, training: Floats, *inner: float) -> CubicSpline:
+        margin = 1e-6 * (np.ptp([*inner, training.min(), training.max()]) or 1)  # for a fold
+        low, high = min(training.min(), inner[0] - margin), max(training.max(), inner[-1] + margin)
+        return cls(np.array([*[low] * 4, *inner, *[high] * 4]))
+
+    @property
+    def weights(self) -> Floats:
+        """(B-splines, columns). The first is left to the intercept."""
+        return np.eye(len(self.knots) - 4)[:, 1:]
+
+    def __call__(self, x: Floats) -> Floats:
+        from scipy.interpolate import BSpline
+
+        return BSpline(self.knots, self.weights, 3)(x)
+
+
+Curve = OrthogonalPolynomial | NaturalSpline | CubicSpline
+BASES: dict[str, Callable[..., Curve]] = {
     "poly": OrthogonalPolynomial.learn,
     "spline": NaturalSpline.learn,
+    "bspline": CubicSpline.learn,
 }

@@ -87,7 +87,9 @@ def learn_coding(factor: Factor, values: Column, used: Mask, learning: Mask | Po
                 factor.expression.span,
             )
         training = numbers_of(values)[learning]
-        return CurveCoding(factor, size, BASES[function](training[np.isfinite(training)], size))
+        return CurveCoding(
+            factor, size, BASES[function](training[np.isfinite(training)], *factor.settings)
+        )
     if values.kind != "category":
         return Coding(factor)
     levels = values.take(used).used_levels()

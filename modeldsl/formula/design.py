@@ -90,8 +90,7 @@ class Design:
         return np.sum(parts, axis=0) if parts else None
 
     def categories(self, term: Term) -> list[CategoryCoding]:
-        codings = (self.codings[factor] for factor in term.factors)
-        return [coding for coding in codings if isinstance(coding, CategoryCoding)]
+        return [c for f in term.factors if isinstance(c := self.codings[f], CategoryCoding)]
 
     @cached_property
     def parts(self) -> list[list[tuple[Coding, bool]]]:
@@ -103,6 +102,10 @@ class Design:
 
     def _indicators(self, for_search: bool) -> Iterator[tuple[bool, ...]]:
         covered: set[frozenset[Factor]] = {frozenset()} if self.formula.intercept else set()
+        are_numbers = not any(isinstance(c, CategoryCoding) for c in self.codings.values())
+        if are_numbers and all(len(term.factors) == 1 for term in self.formula.terms):
+            yield from [(not covered,)] * len(self.formula.terms)  # quick, for very wide tables
+            return
         for term in self.formula.terms:
             yield tuple(term.key - {factor} not in covered for factor in term.factors)
             covered.update([term.key] if for_search else self._margins(term))
@@ -138,6 +141,10 @@ class Design:
         matrix = np.empty((length, self.width + spare), order="F")
         matrix[:, : self.formula.intercept] = 1
         for block, parts in zip(self.blocks, self.parts):
+            if len(parts) == 1:
+                ((coding, full),) = parts
+                matrix[:, block.start : block.stop] = coding.columns(values[coding.factor], full)
+                continue
             product, *others = (c.columns(values[c.factor], full) for c, full in parts)
             for other in others:
                 product = (other.T[:, None] * product.T).reshape(-1, length).T

@@ -1,7 +1,7 @@
 """Expands a written formula into terms, by R's algebra.
 
-While it expands, a term is an integer with a bit for each of its factors. Crossing two terms is
-then `|`, and a term's factors come out in the order in which they were first written, as in R.
+While it expands, a term is the set of its factors' numbers. Crossing two terms is then `|`, and
+a term's factors come out in the order in which they were first written, as in R.
 """
 
 from __future__ import annotations
@@ -18,13 +18,12 @@ from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
 from modeldsl.expressions.functions import TERM_FUNCTIONS
 from modeldsl.formula.terms import Factor, Formula, Term
-from modeldsl.formula.validation import MAX_DEGREE, TERM_OPERATORS
+from modeldsl.formula.validation import MAX_DEGREE, MAX_SHRUNK_TERMS, MAX_TERMS, TERM_OPERATORS
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written, written_name
 
-MAX_TERMS = 5000
-
-Terms = dict[int, None]  # an ordered set
+Numbers = frozenset[int]
+Terms = dict[Numbers, None]  # an ordered set
 
 
 def expand(
@@ -34,6 +33,7 @@ def expand(
     models: Mapping[str, Formula],
     reserved: Mapping[str, str],
     notes: Notes,
+    most_terms: int = MAX_TERMS,
 ) -> Formula:
     """`reserved` gives the columns that have another job, such as the weights, and that job."""
     response = data.resolved(response)
@@ -59,7 +59,7 @@ def expand(
                 left_out[name] = reason
         return [name for name in data.columns if name not in left_out]
 
-    algebra = Algebra(data, models, everything_else, notes)
+    algebra = Algebra(data, models, everything_else, notes, most_terms)
     terms = algebra.terms(right)
     unmentioned = set(left_out) - {*ex.names_in(response), *algebra.mentioned}
     if listed := [f"{written_name(n)} ({why})" for n, why in left_out.items() if n in unmentioned]:
@@ -100,19 +100,21 @@ class Algebra:
         models: Mapping[str, Formula],
         everything_else: Callable[[], list[str]],
         notes: Notes,
+        most_terms: int = MAX_TERMS,
     ) -> None:
+        self._most_terms = most_terms
         self._data, self._models, self._notes = data, models, notes
         self._everything_else = everything_else
-        self._bits: dict[Factor, int] = {}
+        self._numbers: dict[Factor, Numbers] = {}
         self._has_dot = False
         self.intercept = True
         self.offsets: list[ex.Node] = []
         self.mentioned: set[str] = set()
 
     def terms(self, node: ex.Node) -> list[Term]:
-        found = sorted(self._expand(node, True), key=int.bit_count)
-        factors = list(self._bits)
-        return [Term(tuple(factors[place] for place in _places(bits))) for bits in found]
+        found = sorted(self._expand(node, True), key=len)
+        factors = list(self._numbers)
+        return [Term(tuple(factors[place] for place in sorted(numbers))) for numbers in found]
 
     def _expand(self, node: ex.Node, adding: bool) -> Terms:
         match node:
@@ -121,7 +123,9 @@ class Algebra:
                 return {}
             case ex.Dot():
                 self._has_dot = True
-                return _limited((self._bit(ex.Name(n)) for n in self._everything_else()), node)
+                return self._limited(
+                    (self._alone(ex.Name(n)) for n in self._everything_else()), node
+                )
             case ex.Name(name) if name in self._models:
                 return self._of_model(self._models[name], adding)
             case ex.Call((inner,), "offset"):
@@ -140,11 +144,11 @@ class Algebra:
                 total = self._expand(first, adding)
                 for part in (self._expand(operand, adding) for operand in rest):
                     margins = [*total, *part] if operator == "*" else []
-                    total = _limited([*margins, *_crossed(total, part, node)], node)
+                    total = self._limited([*margins, *self._crossed(total, part, node)], node)
                 return total
         expression = self._data.resolved(node)
         self.mentioned.add(getattr(expression, "text", ""))
-        return {self._bit(expression): None}
+        return {self._alone(expression): None}
 
     def _sum(self, parts: Iterable[tuple[str, ex.Node]], node: ex.Node, adding: bool) -> Terms:
         total: Terms = {}
@@ -152,12 +156,12 @@ class Algebra:
             part = self._expand(operand, adding == (sign == "+"))
             if sign == "+":
                 total |= part
-                _check_size(total, node)
+                self._check_size(total, node)
                 continue
             if part and not self._has_dot and not part.keys() & total.keys():
                 self._notes.warn(f"`- {written(operand)}` removes nothing: it is not a term here.")
-            for bits in part:
-                total.pop(bits, None)
+            for numbers in part:
+                total.pop(numbers, None)
         return total
 
     def _power(self, base: ex.Node, power: int, node: ex.Node, adding: bool) -> Terms:
@@ -169,10 +173,10 @@ class Algebra:
                 if power > MAX_DEGREE:
                     message = f"A power of {power:,} is past the limit of {MAX_DEGREE}."
                     raise ScriptError(message, "Powers above 3 or 4 rarely help.", node.span)
-                return {self._bit(factor.expression, power): None}
+                return {self._alone(factor.expression, power): None}
         terms = total = self._expand(base, adding)
         for _ in range(min(power, len(terms)) - 1):
-            total = _crossed(terms, total, node)
+            total = self._crossed(terms, total, node)
         return total
 
     def _refuse_square(self, node: ex.Operation) -> None:
@@ -201,16 +205,42 @@ class Algebra:
             self.intercept &= formula.intercept
         for offset in formula.offsets:
             self._offset(self._data.resolved(offset), adding)
-        bits = {f: self._bit(self._data.resolved(f.expression), f.power) for f in formula.factors}
-        return dict.fromkeys(sum(bits[f] for f in term.factors) for term in formula.terms)
+        numbers = {
+            f: self._alone(self._data.resolved(f.expression), f.power) for f in formula.factors
+        }
+        return dict.fromkeys(
+            frozenset().union(*(numbers[f] for f in term.factors)) for term in formula.terms
+        )
 
     def _offset(self, expression: ex.Node, adding: bool) -> None:
         self.offsets = [other for other in self.offsets if other != expression]
         if adding:
             self.offsets.append(expression)
 
-    def _bit(self, expression: ex.Node, power: int = 1) -> int:
-        return self._bits.setdefault(Factor.of(expression, power), 1 << len(self._bits))
+    def _alone(self, expression: ex.Node, power: int = 1) -> Numbers:
+        return self._numbers.setdefault(
+            Factor.of(expression, power), frozenset([len(self._numbers)])
+        )
+
+    def _crossed(self, left: Terms, right: Terms, node: ex.Node) -> Terms:
+        total: Terms = {}
+        for one in left:
+            total.update({one | other: None for other in right})
+            self._check_size(total, node)
+        return total
+
+    def _limited(self, terms: Iterable[Numbers], node: ex.Node) -> Terms:
+        total = dict.fromkeys(terms)
+        self._check_size(total, node)
+        return total
+
+    def _check_size(self, terms: Terms, node: ex.Node) -> None:
+        if len(terms) > self._most_terms:
+            raise ScriptError(
+                f"This makes more than {self._most_terms:,} terms, which is the limit.",
+                f"Cross fewer columns, or use a lower power. `lasso` takes {MAX_SHRUNK_TERMS:,}.",
+                node.span,
+            )
 
 
 def _is_algebra(node: ex.Node) -> bool:
@@ -218,33 +248,3 @@ def _is_algebra(node: ex.Node) -> bool:
     if isinstance(node, ex.Operation):
         return node.operators[0] in TERM_OPERATORS
     return not isinstance(node, ex.Member | ex.IsMissing) and getattr(node, "operator", "") != "not"
-
-
-def _crossed(left: Terms, right: Terms, node: ex.Node) -> Terms:
-    total: Terms = {}
-    for one in left:
-        total.update({one | other: None for other in right})
-        _check_size(total, node)
-    return total
-
-
-def _limited(terms: Iterable[int], node: ex.Node) -> Terms:
-    total = dict.fromkeys(terms)
-    _check_size(total, node)
-    return total
-
-
-def _check_size(terms: Terms, node: ex.Node) -> None:
-    if len(terms) > MAX_TERMS:
-        raise ScriptError(
-            f"This makes more than {MAX_TERMS:,} terms, which is the limit.",
-            "Cross fewer columns, or use a lower power.",
-            node.span,
-        )
-
-
-def _places(bits: int) -> Iterable[int]:
-    while bits:
-        lowest = bits & -bits
-        yield lowest.bit_length() - 1
-        bits ^= lowest

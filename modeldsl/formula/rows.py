@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Column, Mask
+from modeldsl.core.columns import Column, Floats, Mask
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
 from modeldsl.expressions import coercion
 from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.coding import numbers_of
-from modeldsl.formula.terms import Formula
+from modeldsl.formula.terms import Factor, Formula
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written, written_name
 
@@ -40,6 +40,7 @@ def usable_rows(formula: Formula, data: Dataset, also: list[str], notes: Notes) 
     for factor, column in zip(formula.factors, values[len(formula.outcomes) :]):
         if factor.basis and column.kind != "category":
             _check_distinct(factor.expression, factor.basis[1], column.take(usable))
+            _check_knots(factor, numbers_of(column)[usable])
     return usable
 
 
@@ -51,7 +52,10 @@ def required_columns(parts: list[ex.Node]) -> list[str]:
         return is_logic or isinstance(node, ex.IsMissing) or getattr(node, "function", "") == "if"
 
     return [
-        name for part in parts if not any(map(copes, ex.walk(part))) for name in inputs_of(part)
+        name
+        for part in parts
+        if isinstance(part, ex.Name) or not any(map(copes, ex.walk(part)))
+        for name in inputs_of(part)
     ]
 
 
@@ -88,6 +92,18 @@ def _check_distinct(call: ex.Node, size: int, column: Column) -> None:
             f"and has {distinct}.",
             "Ask for a smaller size, or use `factor`.",
             call.span,
+        )
+
+
+def _check_knots(factor: Factor, values: Floats) -> None:
+    low, high = values.min(), values.max()
+    knots = factor.settings if factor.basis and factor.basis[0] == "bspline" else []
+    if outside := [knot for knot in knots if not low < knot < high]:
+        raise ScriptError(
+            f"The knot {phrasing.exact(outside[0])} is not inside the range of "
+            f"`{written(factor.values)}`, {phrasing.number(low)} to {phrasing.number(high)}.",
+            "The numbers after the column are knots. For a number of pieces, use `spline`.",
+            factor.expression.span,
         )
 
 

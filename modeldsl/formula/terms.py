@@ -27,11 +27,19 @@ class Factor:
 
     @property
     def basis(self) -> tuple[str, int] | None:
-        """The function and its size, for `poly` and `spline`."""
+        """The function and its size, for `poly`, `spline` and `bspline`."""
         match self.expression:
             case ex.Call((_, ex.Number(size)), "poly" | "spline" as function):
                 return function, int(size)
+            case ex.Call(operands, "bspline"):
+                return "bspline", len(operands) + 2
         return None
+
+    @property
+    def settings(self) -> list[float]:
+        """The numbers written in its basis: a size, or knots."""
+        operands = getattr(self.expression, "operands", ())[1:]
+        return [ex.literal_number(operand) or 0.0 for operand in operands]
 
     @cached_property
     def values(self) -> ex.Node:
@@ -42,6 +50,9 @@ class Factor:
             return self.expression
         operands = (self.expression, ex.Number(self.power))
         return ex.Operation(operands, ("^",), span=self.expression.span)
+
+    def __hash__(self) -> int:
+        return hash(self.base)
 
     def __str__(self) -> str:
         return self.base if self.power == 1 else f"{self.base}^{self.power}"
@@ -127,6 +138,8 @@ class Formula:
 
 def hierarchy(terms: Sequence[Term]) -> list[tuple[int, int]]:
     """Each pair of positions (lower, upper) where the upper term needs the lower."""
+    if all(len(term.factors) == 1 and term.factors[0].power == 1 for term in terms):
+        return []
     by_bases: dict[frozenset[str], list[int]] = defaultdict(list)
     for place, term in enumerate(terms):
         by_bases[frozenset(term.powers)].append(place)

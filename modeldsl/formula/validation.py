@@ -9,6 +9,8 @@ from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 
 MAX_DEGREE = 100
+MAX_TERMS = 5000  # a search keeps a table of terms by terms
+MAX_SHRUNK_TERMS = 100_000
 TERM_OPERATORS = {"+", "-", "*", ":", "^", "/"}
 
 
@@ -55,6 +57,11 @@ def _check_term_function(call: ex.Call, alone: bool) -> None:
             raise ScriptError(
                 "An offset cannot be part of another term.", "Add it alone.", call.span
             )
+    elif call.function == "bspline":
+        knots = list(map(ex.literal_number, call.operands[1:]))
+        if None in knots or knots != sorted(set(knots)) or len(knots) > MAX_DEGREE:  # type: ignore[type-var]
+            message = f"The knots of `bspline` must be up to {MAX_DEGREE} numbers that rise."
+            raise ScriptError(message, f"For example: `{function.example}`.", call.span)
     elif not _is_whole(call.operands[1], 1, MAX_DEGREE):
         raise ScriptError(
             f"The size of `{call.function}` must be a whole number from 1 to {MAX_DEGREE}, "

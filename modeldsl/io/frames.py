@@ -21,7 +21,14 @@ def frame_grid(frame: pd.DataFrame, copy: bool = False) -> Grid:
     if any(name is not None for name in frame.index.names):  # a named index is data
         frame = frame.reset_index(allow_duplicates=True)
     names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
-    cells = [_series_cells(series, copy) for _, series in frame.items()]
+    is_float = (frame.dtypes == np.float64).to_numpy()
+    # For a wide table, a Series for each column costs more than one copy of them all.
+    if is_float.sum() > len(frame):
+        floats = iter(np.array(frame.loc[:, is_float].to_numpy().T, order="C"))
+        others = (_series_cells(series, copy) for _, series in frame.loc[:, ~is_float].items())
+        cells = [Column(next(floats)) if plain else next(others) for plain in is_float]
+    else:
+        cells = [_series_cells(series, copy) for _, series in frame.items()]
     if not types.is_integer_dtype(frame.index):
         names, cells = ["", *names], [text_cells([str(label) for label in frame.index]), *cells]
     return Grid(names, cells)

@@ -26,7 +26,10 @@ def row_squares(values: Floats) -> Any:
 
 def lengths_of(matrix: Floats) -> Floats:
     """The columns' norms, without overflow."""
-    return np.hypot.reduce(matrix, axis=0, initial=0.0)
+    lengths = np.sqrt(row_squares(matrix.T))
+    extreme = ~((lengths > 1e-140) & (lengths < 1e140))  # their squares are out of range
+    lengths[extreme] = np.hypot.reduce(matrix[:, extreme], axis=0, initial=0.0)
+    return lengths
 
 
 def scattered(values: Floats, places: Mask | list[int], length: int) -> Floats:

@@ -17,6 +17,7 @@ from modeldsl.models.model import Model
 from modeldsl.models.model_frame import ModelFrame
 from modeldsl.models.recipe import Recipe
 from modeldsl.models.unscored import warn_unscored
+from modeldsl.search.components import ComponentsResult
 from modeldsl.search.criterion_context import criterion_context
 from modeldsl.search.folds import scorable
 from modeldsl.search.held_out import HeldOut
@@ -66,14 +67,22 @@ def _searched(
 
 
 @finished.register
-def _penalized(
-    choice: PenalizedResult, name: str, recipe: Recipe, problem: Problem, notes: Notes
+def _shrunk(
+    choice: PenalizedResult | ComponentsResult,
+    name: str,
+    recipe: Recipe,
+    problem: Problem,
+    notes: Notes,
 ) -> Model:
-    curve = choice.curve or choice.search.curve(problem)
+    report = (
+        search_report.penalized_report(choice, choice.curve or choice.search.curve(problem))
+        if isinstance(choice, PenalizedResult)
+        else search_report.components_report(choice, choice.curve or choice.search.curve(problem))
+    )
     folds = choice.search.folding.numbers(problem)
     warn_unscored(recipe.scope, problem, folds, scorable(problem, folds), notes)
     model = _model(name, recipe, recipe.scope, problem, Fit.at(problem, choice.estimates))
-    return replace(model, report=search_report.penalized_report(choice, curve))
+    return replace(model, report=report)
 
 
 def fitted(name: str, recipe: Recipe, frame: ModelFrame) -> Model:

@@ -140,7 +140,8 @@ class ModelFrame:
         check_memory(len(self), design.width)
 
         def matrix(rows: slice) -> Floats:
-            some = {factor: column.take(rows) for factor, column in values.items()}
+            is_all = rows == slice(None)
+            some = values if is_all else {f: column.take(rows) for f, column in values.items()}
             return design.matrix(some, len(range(len(self))[rows]), spare=1)
 
         family, offset = self.response.family, design.offset(self.rows)

@@ -39,9 +39,12 @@ class Written:
     terms: ex.Node
     reserved: Mapping[str, str]  # the columns that have another job, and that job
     clauses: Mapping[str, ex.Node]  # terms for fields of the selection: `keep` and `start`
+    most_terms: int
 
     def formula(self, data: Dataset, models: Mapping[str, Formula], notes: Notes) -> Formula:
-        return expand(self.response, self.terms, data, models, self.reserved, notes)
+        return expand(
+            self.response, self.terms, data, models, self.reserved, notes, self.most_terms
+        )
 
     def places(
         self, scope: ModelFrame, models: Mapping[str, Formula], notes: Notes, strict: bool = True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from modeldsl.core import phrasing
 from modeldsl.core.columns import Floats, Mask
 from modeldsl.formula.terms import Formula
 from modeldsl.inference.near_ties import NEAR_TIE, paired_difference
+from modeldsl.search.components import ComponentCurve, Components, ComponentsResult
 from modeldsl.search.criteria import CRITERIA, CriterionContext, Fits, r2, without_dust
 from modeldsl.search.criterion_context import scope_dispersion
 from modeldsl.search.held_out import HeldOut
@@ -30,6 +31,8 @@ Outcome = StepwiseResult | SubsetsResult
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SearchReport:
+    tuned: ClassVar[str] = "formula"  # what `held_fixed` holds
+
     title: str
     tables: dict[str, pd.DataFrame]
     chosen: int | None  # the row of the first table
@@ -67,7 +70,17 @@ class SubsetsReport(ScoredReport):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class ComponentsReport(SearchReport):
+    tuned: ClassVar[str] = "number of components"
+
+    search: Components
+    count: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class PenalizedReport(SearchReport):
+    tuned: ClassVar[str] = "λ"
+
     search: Penalty
     strength: float
     curve: Curve
@@ -161,6 +174,25 @@ def penalized_report(shrunk: PenalizedResult, curve: Curve) -> PenalizedReport:
         search=shrunk.search,
         strength=shrunk.strength,
         curve=curve,
+    )
+
+
+def components_report(found: ComponentsResult, curve: ComponentCurve) -> ComponentsReport:
+    table = {
+        "components": curve.components,
+        "cv_error": curve.errors,
+        "cv_se": curve.standard_errors,
+    }
+    titles = {"pcr": "Principal components regression", "pls": "Partial least squares"}
+    return ComponentsReport(
+        title=titles[found.search.method],
+        tables={"path": pd.DataFrame(table)},
+        chosen=found.count - 1 if 0 < found.count <= len(curve.components) else None,
+        model=found.model,
+        held_fixed=found.held_fixed(),
+        chooses_terms=False,
+        search=found.search,
+        count=found.count,
     )
 
 

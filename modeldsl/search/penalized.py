@@ -27,14 +27,6 @@ class Curve(ErrorCurve):
     strengths: Floats
     entered: Positions  # the columns that are ever in, counted from the one after the intercept
     slopes: Floats  # theirs, standardized: (strengths, entered)
-    width: int  # the number of columns, without the intercept
-
-    @property
-    def trace(self) -> Floats:
-        """The standardized slopes of all the columns: (strengths, width)."""
-        trace = np.zeros((len(self.strengths), self.width))
-        trace[:, self.entered] = self.slopes
-        return trace
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +88,7 @@ class Penalty:
             first -= _FURTHER
         intercept = int(problem.scope.intercept)
         entered, slopes = _standardized(path, fits, intercept)
-        width = problem.scope.width - intercept
-        return Curve(scores[0], scores[1], path.grid(first, stop), entered, slopes, width), fits
+        return Curve(scores[0], scores[1], path.grid(first, stop), entered, slopes), fits
 
 
 class _Folds:

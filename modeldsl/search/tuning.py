@@ -14,7 +14,7 @@ import numpy as np
 from modeldsl.core import progress
 from modeldsl.core.columns import Floats
 from modeldsl.estimators.problem import Problem
-from modeldsl.search.folds import Fold, Folding, check_some, each_fold, predictable
+from modeldsl.search.folds import Fold, Folding, check_some, each_fold, scorable
 
 # Between these sizes of table, two folds are fitted at once. A smaller one's time goes in Python,
 # which threads cannot share, and a larger one's copies would take too much memory.
@@ -41,7 +41,7 @@ def cross_validated(
     `errors_on` takes a fold's number and the fold.
     """
     folds = folding.numbers(problem)
-    scored = check_some(predictable(problem.cells, folds))
+    scored = check_some(scorable(problem, folds))
 
     def score(number: int, fold: Fold) -> tuple[Floats, float]:
         with np.errstate(all="ignore"):  # a thread starts with NumPy's own settings

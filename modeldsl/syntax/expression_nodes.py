@@ -124,3 +124,11 @@ def unwrapped(node: Node) -> Node:
     while isinstance(node, Parenthesized):
         node = node.operands[0]
     return node
+
+
+def literal_number(node: Node) -> float | None:
+    """The value of a number that is written out, with or without a minus."""
+    match node:
+        case Prefix((Number(value),), "-"):
+            return -value
+    return node.value if isinstance(node, Number) else None

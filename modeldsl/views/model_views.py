@@ -12,6 +12,8 @@ from modeldsl.core.results import Block, Facts, Heading, Table
 from modeldsl.formula.design import INTERCEPT
 from modeldsl.models.model import Model
 
+_MOST_SHRUNK = 30
+
 
 def model_view(
     model: Model, tables: Mapping[str, pd.DataFrame], level: float = 0.95
@@ -25,6 +27,10 @@ def model_view(
         for outcome, rows in table.groupby("outcome", sort=False):
             title = f"{outcome} against {model.family.levels[0]}"
             yield Table(rows.drop(columns="outcome"), title, headings, most=300)
+    elif model.is_shrunk and len(table) > _MOST_SHRUNK:
+        sizes = table.standardized.abs().fillna(0)
+        title = f"The {_MOST_SHRUNK} largest of {len(table):,} coefficients; `save` writes them all"
+        yield Table(table.loc[sizes.nlargest(_MOST_SHRUNK).index], title, headings)
     elif len(table):
         yield Table(table, headings=headings, most=300)
     if "thresholds" in tables:

@@ -13,6 +13,7 @@ from modeldsl.core import phrasing
 from modeldsl.core.results import Block, Heading, Table
 from modeldsl.models.model import Model
 from modeldsl.models.search_report import (
+    ComponentsReport,
     PenalizedReport,
     SearchReport,
     StepwiseReport,
@@ -112,3 +113,12 @@ def _of_penalty(report: PenalizedReport, model: Model, brief: bool) -> Iterator[
     headings = {"lambda": "λ", "cv_error": f"CV {model.family.error_names.mean}"}
     title = f"{report.title} path ({len(rows)} of {len(path)} values of λ)"
     yield Table(path.iloc[rows], title, headings | {"cv_se": "Std. error"}, marked)
+
+
+@search_view.register
+def _of_components(report: ComponentsReport, model: Model, brief: bool) -> Iterator[Block]:
+    path = report.tables["path"]
+    rows = sorted({*range(0, len(path), len(path) // 20 + 1), report.chosen or 0})
+    marked = None if report.chosen is None else rows.index(report.chosen)
+    headings = {"cv_error": "CV MSE", "cv_se": "Std. error"}
+    yield Table(path.iloc[rows], report.title, headings, marked, digits=5)

@@ -144,7 +144,7 @@ def test_the_grid_goes_on_down_when_there_is_little_noise(mix):
     assert curve.errors.min() < 1.5e-6
     assert curve.best("min") < len(curve.errors) - 1 or curve.errors[-2] < curve.errors[-1] * 1.0001
     assert np.ptp(np.diff(np.log(curve.strengths))) < 1e-9
-    assert len(curve.trace) == len(curve.errors) == len(curve.strengths)
+    assert len(curve.slopes) == len(curve.errors) == len(curve.strengths)
 
 
 def test_ridge_goes_on_up_when_the_columns_are_only_noise():
