@@ -68,7 +68,8 @@ class Parser:
             )
             places = np.delete(np.arange(len(table) + len(more)), list(ragged))
             table = pa.concat_tables([table, more]).take(np.argsort([*places, *ragged]))
-        columns, spans = table.combine_chunks().columns, np.ones(len(table), np.intp)
+        table = table.combine_chunks()
+        columns, spans = table.columns, np.ones(len(table), np.intp)
         if self.whole and has_padded_number(text, self.separator):
             raise Misparsed
         for place, cells in enumerate(columns):

@@ -24,7 +24,7 @@ from modeldsl.io.grid import Options, line_numbers
 from modeldsl.io.shapes import EMPTY, FIGURES, JUDGED_COLUMNS, WORD, Row, filled, is_comment, shape
 
 SEARCHED_ROWS = 400
-_JUDGED_CELLS = 3000
+_JUDGED_CELLS = 2000
 _MOST_HEADER_ROWS = 8
 _YEAR = re.compile(r"(18|19|20)\d\d")
 _NO_FIGURE = re.compile(r"(?i)[<>]|(absent|unknown|missing|none|refused|n\.?[ad]\.?)$")

@@ -93,11 +93,13 @@ def locate(written: str, folder: Path) -> Path:
 
 
 def read(path: Path, source: str, options: Options, notes: Notes) -> Dataset:
-    if not path.exists():
-        guess = phrasing.did_you_mean(path.name, (other.name for other in path.parent.glob("*")))
-        hint = guess or f"It was looked for in {os.path.realpath(path.parent)}."
+    if not os.path.exists(path):  # noqa: PTH110 - pathlib raises for a name that is too long
+        others = {other.name for other in path.parent.glob("*")}
+        guess = phrasing.did_you_mean(path.name, sorted(others))
+        hint = "It is a link that leads nowhere." if path.name in others else guess
+        hint = hint or f"It was looked for in {os.path.realpath(path.parent)}."
         raise ScriptError(f"There is no file {source}.", hint)
-    if path.is_dir() and suffix_of(path.name) != ".parquet" and not any(path.rglob("*.parquet")):
+    if path.is_dir() and not _holds_parquet(path):
         raise ScriptError(f"{source} is a folder.", "Name a file in it, or stack several with `*`.")
     if path.is_fifo() or path.is_char_device():  # it can be read only once
         with path.open("rb") as pipe:
@@ -134,6 +136,11 @@ def read(path: Path, source: str, options: Options, notes: Notes) -> Dataset:
     part = (options.sheet, options.skip, options.no_header)
     origin = (path.resolve(), stat.st_size, stat.st_mtime_ns, *part)
     return replace(to_dataset(grid, source, options, notes), origin=origin)
+
+
+def _holds_parquet(folder: Path) -> bool:
+    parts = (part for part in folder.rglob("[!._]*") if part.is_file())
+    return folder.suffix == ".parquet" or suffix_of(next(parts, Path()).name) in (".parquet", ".pq")
 
 
 def _stack(written: str, folder: Path, options: Options, notes: Notes) -> Dataset:

@@ -60,9 +60,7 @@ def plain(text: bytes, separator: str) -> bytes:
     if separator in ("\t", *_RUNS) and b"\\" in text:  # R writes a quote inside quotes as \"
         text = re.sub(rb'\\"(?=[^\t\r\n]*")', b'""', text)
     mark = delimiter(separator).encode()
-    if separator != _STAND_IN == delimiter(separator) or (
-        b'"' in text and b" " in text and mark + b" " in text
-    ):
+    if separator != _STAND_IN == delimiter(separator) or _has_spaced_quote(text, mark):
         parts = _QUOTED.split(text)
         outside = b"\0".join(parts[::2])
         if separator in _RUNS:
@@ -71,3 +69,8 @@ def plain(text: bytes, separator: str) -> bytes:
         parts[::2] = re.sub(pattern.encode(), mark.replace(b"\\", b"\\\\"), outside).split(b"\0")
         return b"".join(parts)
     return text
+
+
+def _has_spaced_quote(text: bytes, mark: bytes) -> bool:
+    """One byte is found far more quickly than two, so those come first."""
+    return b'"' in text and b" " in text and b' "' in text and mark + b" " in text

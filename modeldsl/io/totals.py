@@ -69,11 +69,13 @@ class Totals:
     def _numbers(self, row: int) -> list[Floats]:
         return [values for values in self.measures.values() if not np.isnan(values[row])]
 
-    def _share(self, row: int, rows: Any, statistics: Sequence[Any], slack: float) -> float:
+    def _share(
+        self, row: int, rows: Any, statistics: Sequence[Any], slack: float, least: float = 0.5
+    ) -> float:
         """Of the row's numbers, those that are one of these statistics of the other rows."""
         numbers, agreeing = self._numbers(row), 0
         for place, values in enumerate(numbers):
-            if place - agreeing > len(numbers) / 2 or not statistics:  # no caller takes under half
+            if not statistics or place - agreeing > len(numbers) * (1 - least):  # out of reach
                 break
             others = values[rows][~np.isnan(values[rows])]
             is_telling = np.count_nonzero(others) > 1 or len(statistics) == len(self._labels(row))
@@ -139,7 +141,8 @@ class Totals:
             return False
         is_odd = lacks_words or labels or any(v[row] != round(v[row], 5) for v in numbers)
         are_means = any(v[row] % 1 for v in numbers) and len(numbers) > (1 if is_odd else 2)
-        return self._share(row, above, [np.sum, np.mean][: 1 + are_means], _ROUNDED / 100) == 1
+        statistics = [np.sum, np.mean] if are_means else [np.sum]
+        return self._share(row, above, statistics, _ROUNDED / 100, least=1) == 1
 
     def _labelled_ends(self) -> list[tuple[int, list[str]]]:
         rows = np.flatnonzero(self.is_data)
