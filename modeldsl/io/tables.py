@@ -78,7 +78,7 @@ def _first_width(names: Sequence[str], columns: Sequence[Column], notes: Notes) 
             and ends[0] != ends[1]
             and (rows[1][: ends[1]].all() or ends[1] < ends[0] / 2)
         )
-        if len(left) > 1 and (not headers[1] or headers[0] & headers[1] or is_apart):
+        if len(left) > 1 and (not headers[1] or not ends[1] or headers[0] & headers[1] or is_apart):
             notes.warn(
                 f"Left out what stands beside the table, past `{names[left[-1]]}` and an empty "
                 "column. To read it too, add `every row` to `load`; `skip` and `through` then "

@@ -180,6 +180,7 @@ def test_lines_around_a_table_are_left_out_by_number(content, lines):
         "x,y,,x,y\n1,2,,5,6\n3,4,,7,8\n5,7,,1,1\n",
         "x,y,,u,v\n1,2,,5,6\n3,4,,7,8\n5,7,,1,1\n,,,2,2\n",
         "Prices,,,rate,0.2\nx,y,,tax,0.1\n1,2,,,\n3,4,,,\n5,7,,,\n",
+        "x,y,,see the note\n1,2,,\n3,4,,\n5,7,,\n",
         "x,y\n1,2\n3,4,,mean,3\n5,7,,sd,2\n",
         "x y\n1 2\n3 4\n5 7 Provisional\n",
     ],
