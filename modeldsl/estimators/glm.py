@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from modeldsl.core.columns import Floats
+from modeldsl.core.columns import Floats, Mask
 from modeldsl.core.errors import ScriptError
 from modeldsl.estimators.likelihood import Likelihood
 from modeldsl.estimators.newton import Solution
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from modeldsl.families.glm import Glm
 
 _CACHED_VALUES = 1 << 15
+_MOST_WEIGHT = 1e14  # times the typical one
+_EDGE = 1e-7  # a mean this near the end of its range, for the size of the others, is at it
 _LEAST_VARIANCE = 1e-12  # statsmodels divides by each row's, which rounds to 0 for a sure thing
 
 
@@ -55,8 +57,14 @@ class GlmLikelihood(Likelihood):
     def _column_weights(self, parameters: Floats) -> Floats:
         """The working weights."""
         weights = self.family.information(self.predictor(parameters))
+        if not self.family.is_canonical:  # at the edge of the means' range they have no bound
+            weights = np.fmin(weights, _MOST_WEIGHT * self._typical_weight)
         # Under complete separation every weight vanishes, and a fixed floor would stall Newton.
         return self.weighted(np.maximum(weights, 1e-16 * np.clip(weights.max(), 1e-280, 1)))
+
+    @cached_property
+    def _typical_weight(self) -> float:
+        return self.family.information(self.family.link(np.array([self.y.mean()])))[0]
 
     def information(self, parameters: Floats) -> Floats:
         rooted = self.x * np.sqrt(self._column_weights(parameters))[:, None]
@@ -102,6 +110,20 @@ class GlmLikelihood(Likelihood):
             "a possible mean.",
             "Leave out `link`.",
         )
+
+    def solve(self, start: Floats | None = None, ceiling: float = np.inf) -> Solution:
+        solution = super().solve(start, ceiling)
+        is_at_edge = self.needs_own_solve(solution.parameters[None])[0]
+        return solution._replace(converged=False) if is_at_edge else solution
+
+    def needs_own_solve(self, parameters: Floats) -> Mask:
+        """With some links a finite η reaches the end of the means' range, and no errors hold."""
+        found = np.zeros(len(parameters), bool)
+        for end in self.family.range:
+            if np.isfinite(end) and np.isfinite(eta := self.family.link(np.float64(end))):
+                gaps = np.abs(self.predictor(parameters) - eta)
+                found |= ~(gaps.min(axis=-1) > _EDGE * gaps.mean(axis=-1))
+        return found
 
     def drift(self, parameters: Floats, step: Floats) -> Floats:
         return (self.x @ step) * self.family.link.tail_rate(self.predictor(parameters))

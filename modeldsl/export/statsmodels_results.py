@@ -177,6 +177,10 @@ class _Terms:
         self.term_names = [term.label for term in self.terms]
         self.column_names = list(np.array(model.frame.design.names)[model.estimates.estimated])
 
+    @property
+    def design_info(self) -> _Terms:
+        return self
+
     def slice(self, term: _Term | str) -> Any:
         return self.term_slices[
             self.terms[self.term_names.index(term)] if isinstance(term, str) else term

@@ -1,5 +1,5 @@
 # Regenerates answers.json and classes.rds, from this folder and with modeldsl on the PATH: Rscript answers.R
-# It needs Debian's r-base-core and r-cran-{car,glmnet,jsonlite,lmtest,sandwich}.
+# It needs Debian's r-base-core, r-recommended and r-cran-{car,glmnet,jsonlite,lmtest,sandwich}.
 suppressMessages(for (p in c("car", "glmnet", "jsonlite", "lmtest", "sandwich", "splines")) library(p, character.only = TRUE))
 
 example <- function(name) {
@@ -97,6 +97,75 @@ others <- as.matrix(votes[c("popul", "TVnews", "selfLR", "ClinLR", "DoleLR", "PI
 scope <- paste("vote ~", paste(colnames(others), collapse = " + "), "family binomial")
 lasso(paste("load example anes96; lasso", scope), others, votes$vote, family = "binomial")
 lasso(paste("load example anes96; elasticnet", scope, "mix 0.3"), others, votes$vote, family = "binomial", alpha = 0.3)
+
+# ---- Other families, links and errors ----
+suppressMessages(for (p in c("MASS", "nnet", "survival")) library(p, character.only = TRUE))
+estimates <- function(script, m, v = vcov(m), keep = names(coef(m)))
+  answer(script, "coefficients", estimate = c(t(coef(m))), std_error = sqrt(diag(v))[if (is.null(keep)) TRUE else keep], tolerance = 2e-4)
+likelihood <- function(script, m) answer(script, "model", loglik = logLik(m), aic = AIC(m), bic = BIC(m), tolerance = 1e-6)
+on_votes <- function(...) paste("load example anes96", ..., sep = "; ")
+glms <- list(
+  "tip ~ bill + meal family gamma weights party" = glm(tip ~ bill + meal, Gamma("log"), tips, weights = party, control = tight),
+  "tip ~ bill + meal family gamma link inverse" = glm(tip ~ bill + meal, Gamma("inverse"), tips, start = c(0.2, 0, 0, 0), control = tight),
+  "tip ~ bill + meal family gamma link identity" = glm(tip ~ bill + meal, Gamma("identity"), tips, start = c(5, 0, 0, 0), control = tight),
+  "tip ~ bill + meal link log" = glm(tip ~ bill + meal, gaussian("log"), tips, control = tight),
+  "alcohol ~ bill + meal link probit" = glm(alcohol ~ bill + meal, binomial("probit"), tips, control = tight),
+  "alcohol ~ bill + meal link cloglog" = glm(alcohol ~ bill + meal, binomial("cloglog"), tips, control = tight),
+  "party ~ meal + alcohol family poisson link identity" = glm(party ~ meal + alcohol, poisson("identity"), tips, start = c(2, 0, 0, 0), control = tight),
+  "party ~ alcohol + meal + offset(log(bill)) family quasipoisson" = glm(party ~ alcohol + meal + offset(log(bill)), quasipoisson, tips, control = tight),
+  "tip_percentage ~ bill + meal family quasibinomial" = glm(tip_percentage ~ bill + meal, quasibinomial, tips, control = tight))
+for (f in names(glms)) {
+  m <- glms[[f]]; script <- on_tips(paste("fit", f)); is_f <- !m$family$family %in% c("binomial", "poisson")
+  answer(script, "coefficients", estimate = coef(m), p_value = coef(summary(m))[, 4], tolerance = 1e-3)
+  answer(script, "model", deviance = deviance(m), null_deviance = m$null.deviance, aic = AIC(m))
+  answer(then("summary robust"), "coefficients", std_error = sqrt(diag(vcovHC(m, "HC3"))), tolerance = 1e-5)
+  answer(then("summary cluster day"), "coefficients", std_error = sqrt(diag(vcovCL(m, tips$day))), tolerance = 1e-5)
+  answer(then("residuals"), "residuals", std_residual = rstandard(m), leverage = hatvalues(m), cooks = cooks.distance(m), tolerance = 1e-4)
+  answer(then("anova"), "anova", p_value = c(tail(anova(m, test = if (is_f) "F" else "Chisq")[[if (is_f) 6 else 5]], -1), NA), tolerance = 1e-4)
+}
+script <- on_tips("fit tip ~ bill * meal + alcohol weights party cluster party")
+answer(script, "coefficients", std_error = sqrt(diag(vcovCL(weighted, tips$party))))
+script <- on_tips("fit tip ~ bill * meal + alcohol weights party robust")
+answer(script, "model", f = waldtest(weighted, . ~ 1, vcov = vcovHC(weighted))$F[2])
+answer(then("fit m1 - bill:meal; anova m1, m2"), "anova", statistic = waldtest(weighted, . ~ . - bill:meal, vcov = vcovHC(weighted))$F)
+
+counts <- glm.nb(TVnews ~ age + educ + offset(log(income)), votes, weights = selfLR, control = tight)
+script <- on_votes("fit TVnews ~ age + educ + offset(log(income)) weights selfLR family negbin")
+estimates(script, counts); likelihood(script, counts)
+answer(script, "model", theta = counts$theta, deviance = deviance(counts), null_deviance = counts$null.deviance, tolerance = 1e-5)
+answer(then("summary robust"), "coefficients", std_error = sqrt(diag(vcovHC(counts, "HC3"))), tolerance = 1e-5)
+
+meals <- multinom(meal ~ bill + alcohol, tips, weights = party, trace = FALSE, reltol = 1e-15, maxit = 5000)
+script <- on_tips("fit meal ~ bill + alcohol weights party")
+estimates(script, meals); likelihood(script, meals)
+answer(then("predict on tips"), "predictions", `p[Lunch]` = fitted(meals)[, "Lunch"], tolerance = 1e-4)
+
+for (link in c("logit", "probit", "cloglog")) {
+  ranks <- polr(factor(PID) ~ selfLR + educ + offset(age / 100), votes, weights = ClinLR, Hess = TRUE,
+                method = sub("logit", "logistic", link), control = list(reltol = 1e-15, maxit = 5000))
+  script <- on_votes(paste("fit PID ~ selfLR + educ + offset(age / 100) weights ClinLR family ordinal link", link))
+  estimates(script, ranks); likelihood(script, ranks)
+  answer(script, "thresholds", estimate = ranks$zeta, std_error = sqrt(diag(vcov(ranks)))[names(ranks$zeta)], tolerance = 2e-3)
+}
+
+cox <- coxph(Surv(income, vote) ~ selfLR + educ + offset(age / 100), votes, control = coxph.control(1e-11, iter.max = 100))
+script <- on_votes("fit Surv(income, vote) ~ selfLR + educ + offset(age / 100)")
+estimates(script, cox); likelihood(script, cox)
+answer(then("evaluate"), "metrics", concordance = concordance(cox)$concordance, tolerance = 1e-5)
+answer(then("residuals"), "residuals", residual = resid(cox, "deviance"), tolerance = 1e-5)
+answer(then("diagnose"), "tests", statistic = cox.zph(cox)$table["GLOBAL", 1], tolerance = 1e-5)
+answer(then("summary robust"), "coefficients", std_error = sqrt(diag(crossprod(resid(cox, "dfbeta")))), tolerance = 1e-6)
+answer(then("summary cluster PID"), "coefficients", std_error = sqrt(diag(vcovCL(cox, votes$PID))), tolerance = 1e-6)
+cox <- coxph(Surv(income, vote) ~ selfLR + educ, votes); script <- on_votes("fit survival(income, vote) ~ selfLR + educ")
+new <- data.frame(selfLR = c(2, 6), educ = 3); risk <- predict(cox, new, se.fit = TRUE)
+answer(then("predict at selfLR = (2, 6), educ = 3 level 95%"), "predictions", prediction = exp(risk$fit), low = exp(risk$fit - qnorm(0.975) * risk$se.fit), tolerance = 1e-6)
+answer(then("predict at selfLR = (2, 6), educ = 3 time 20"), "predictions", prediction = summary(survfit(cox, new), times = 20)$surv, tolerance = 1e-6)
+
+model(on_tips("fit tip ~ bspline(bill, 20, 40)"), curved <- lm(tip ~ bs(bill, knots = c(20, 40)), tips))
+answer(on_tips("fit tip ~ bspline(bill, 20, 40)", "predict at bill = (1, 500)"), "predictions", prediction = suppressWarnings(predict(curved, data.frame(bill = c(1, 500)))))
+profile <- MASS::boxcox(tip ~ bill + meal, data = tips, lambda = seq(0, 2, 1e-4), plotit = FALSE)
+inside <- range(profile$x[profile$y > max(profile$y) - qchisq(0.95, 1) / 2])
+answer(on_tips("fit tip ~ bill + meal", "boxcox"), "boxcox", lambda = profile$x[which.max(profile$y)], low = inside[1], high = inside[2], tolerance = 1e-3)
 
 # Columns as ts(), scale(), bit64, haven, addNA() and a time zone leave them.
 classes <- data.frame(series = ts(c(3, 5, 9), start = 2000))
