@@ -37,13 +37,18 @@ def test_its_rows_join_to_the_data(script):
 @pytest.mark.parametrize("kind", [1, 2, 3])
 def test_anova_lm_reads_it_also_after_pickling(kind):
     session = session_after("fit tip ~ bill * meal + alcohol")
-    theirs = anova_lm(smf.ols("tip ~ bill + meal + alcohol + bill:meal", session.data()).fit(), typ=kind)
+    theirs = anova_lm(
+        smf.ols("tip ~ bill + meal + alcohol + bill:meal", session.data()).fit(), typ=kind
+    )
     ours = anova_lm(pickle.loads(pickle.dumps(session.model())), typ=kind)
     rows = ["bill:meal", "Residual"] if kind == 1 else list(theirs.index)  # patsy reorders terms
     pd.testing.assert_frame_equal(ours.loc[rows], theirs.loc[rows])
 
 
-@pytest.mark.parametrize("model", ["tip ~ size + meal + offset(party)", "party ~ size + meal + offset(size) family poisson"])
+@pytest.mark.parametrize(
+    "model",
+    ["tip ~ size + meal + offset(party)", "party ~ size + meal + offset(size) family poisson"],
+)
 def test_it_predicts_by_name_from_the_raw_columns(model):
     session = session_after(f"let size = log(bill); fit {model} robust")
     new = pd.DataFrame({"party": [1, 2], "meal": ["Lunch", "Dinner"], "bill": [9, 40]}, [7, 3])

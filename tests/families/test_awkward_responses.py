@@ -82,7 +82,9 @@ def test_counts_with_no_overdispersion_get_the_poisson_fit():
 def test_a_negbin_search_leaves_the_boundary_when_a_drop_calls_for_it():
     d = D.assign(y=D.even + 20 * (D.g == "a"))
     moves = last("step backward y ~ g + z family negbin", d=d).tables["candidates"]
-    assert moves.score[0] == pytest.approx(last("fit y ~ z family negbin", d=d).tables["model"].aic[0])
+    assert moves.score[0] == pytest.approx(
+        last("fit y ~ z family negbin", d=d).tables["model"].aic[0]
+    )
 
 
 def test_families_of_one_measure_compare_by_aic_but_are_not_nested():

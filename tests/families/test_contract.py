@@ -108,7 +108,11 @@ def test_every_statement_serves_or_refuses(family, link):
             continue
         result = run(session, statement)[-1]
         assert "nan" not in as_text(result).lower().split(), statement
-        assert all(len(table) for name, table in result.tables.items() if name not in ("influential", "tests"))
+        assert all(
+            len(table)
+            for name, table in result.tables.items()
+            if name not in ("influential", "tests")
+        )
         if result.figure:
             assert as_text(session.run("plot")[0])
     with pytest.raises(modeldsl.ScriptError) as refusal:
@@ -151,6 +155,6 @@ def test_without_kernels_every_fit_is_statsmodels(family, monkeypatch):
     for backend in (LikelihoodModel, GLM, RegressionModel):
         monkeypatch.setattr(backend, "fit", refuse)
     is_reported_by_it = FAMILIES[family].has_leverage  # even with the kernels on
-    with contextlib.nullcontext() if is_reported_by_it else kernels.turned_off():
-        with pytest.raises(modeldsl.ScriptError, match="statsmodels was asked"):
-            session_for(family, FAMILIES[family].link.name)
+    switch = contextlib.nullcontext if is_reported_by_it else kernels.turned_off
+    with switch(), pytest.raises(modeldsl.ScriptError, match="statsmodels was asked"):
+        session_for(family, FAMILIES[family].link.name)

@@ -122,7 +122,10 @@ def test_weighted_metrics_and_intervals(gappy):
     script = "let w = 1 + abs(c); fit y ~ a weights w; "
     rows = last(script + "residuals", d=gappy).tables["residuals"]
     found = metrics(script + "evaluate mse weighted", d=gappy)
-    assert (found.mse, found.weighted) == (pytest.approx(np.average(rows.residual**2, 0, rows.w)), 1)
+    assert (found.mse, found.weighted) == (
+        pytest.approx(np.average(rows.residual**2, 0, rows.w)),
+        1,
+    )
     wide = last(script + "predict at a = 0, c = (0, 3) interval prediction", d=gappy)
     mean = last(script + "predict at a = 0 interval confidence", d=gappy)
     one, four, own = (
@@ -173,7 +176,10 @@ def test_warnings_follow_a_model_unless_its_errors_allow_for_them():
 
 def test_folds_and_clusters_may_be_made_after_the_fit(gappy):
     late, early = "fit y ~ a; let k = round(c); ", "let k = round(c); fit y ~ a; "
-    for statement, table in (("crossvalidate folds k", "metrics"), ("summary cluster k", "coefficients")):
+    for statement, table in (
+        ("crossvalidate folds k", "metrics"),
+        ("summary cluster k", "coefficients"),
+    ):
         ours, theirs = (last(s + statement, d=gappy).tables[table] for s in (late, early))
         pd.testing.assert_frame_equal(ours, theirs)
 
