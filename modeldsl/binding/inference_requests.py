@@ -1,0 +1,25 @@
+"""The statements that say what a search really found."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from modeldsl.binding.model_requests import Searches
+from modeldsl.binding.names import Names
+from modeldsl.binding.request import not_negative, positive, whole
+from modeldsl.search.criteria import CRITERIA
+
+
+class Average(Searches, rule="average"):
+    delta: Annotated[float | None, not_negative] = None
+    top: Annotated[int, whole(1, 1000)] = 10
+    within: Annotated[float, positive] = 60
+
+    def check(self, names: Names) -> None:
+        if not (self.criterion in CRITERIA and CRITERIA[self.criterion].is_information):
+            self.refuse(
+                "criterion",
+                f"`{self.criterion}` gives the models no weights.",
+                "Use aic, aicc or bic; or for a quasi family, qaic or qaicc.",
+            )
+        super().check(names)
