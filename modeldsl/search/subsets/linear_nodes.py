@@ -101,12 +101,15 @@ class LinearNodes(Nodes):
     def _budget(self, terms: Terms, incumbents: Incumbents) -> Budget:
         price, size = incumbents.price(self.likely_rss, self.rank), self.inside.sum(axis=1)
         slots = np.minimum(incumbents.most - size, terms.count)
-        if incumbents.each_size:  # one relaxation serves all the open sizes, so aim at their middle
-            extra = np.arange(self.open_sizes.shape[1]) - size[:, None]
-            slots = _mean_where(extra, self.open_sizes & (extra > 0) & (extra <= slots[:, None]))
-        elif (slots == terms.count).all() and not self.multiplier.any():
-            return Budget(price, None, False)
-        return Budget(price, np.maximum(slots, 0.5), incumbents.each_size)
+        if not incumbents.each_size:
+            is_limited = (slots < terms.count).any() or self.multiplier.any()
+            return Budget(price, np.maximum(slots, 0.5) if is_limited else None)
+        # One relaxation serves all the open sizes, so it aims at their middle. The multiplier then
+        # sets the price, and the criterion's is only where it starts.
+        extra = np.arange(self.open_sizes.shape[1]) - size[:, None]
+        middle = _mean_where(extra, self.open_sizes & (extra > 0) & (extra <= slots[:, None]))
+        self.multiplier = np.where(self.multiplier > 0, self.multiplier, price)
+        return Budget(np.zeros_like(price), np.maximum(middle, 0.5))
 
     def _relax(self, terms: Terms, budget: Budget) -> None:
         if len(stale := np.flatnonzero(self.cover_age >= _COVER_EVERY)):

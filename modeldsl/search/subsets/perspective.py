@@ -66,7 +66,6 @@ class Budget(NamedTuple):
 
     price: Floats  # (m,): the RSS that a column must save to be worth keeping
     slots: Floats | None  # (m,): the most that the terms' shares may add up to
-    must_fill: bool  # whether they must add up to just that
 
 
 class Relaxed(NamedTuple):
@@ -95,8 +94,7 @@ def relax(
     unit = root * np.sqrt(rss)[:, None]
     slopes, change, shares = map(single, (slopes / unit, start.change / unit, start.shares))
     price = np.maximum(budget.price / rss, _LEAST_PRICE)
-    least_multiplier = -0.999 * price * budget.must_fill
-    multiplier = np.maximum(start.multiplier / rss, least_multiplier)
+    multiplier = start.multiplier / rss
 
     def inverse_root_prices() -> Floats:
         return single((price[:, None] + multiplier[:, None] / terms.widths) ** -0.5)
@@ -121,9 +119,7 @@ def relax(
         ahead, change = moved + (step + 3) / (step + 5) * (moved - change), moved
         if budget.slots is not None and step % _STEPS_PER_MULTIPLIER == 0 and step < steps:
             excess = np.clip((shares / terms.widths).sum(axis=1) / budget.slots, 0.5, 2)
-            multiplier = np.maximum(
-                (multiplier + price) * np.sqrt(excess) - price, least_multiplier
-            )
+            multiplier = np.maximum((multiplier + price) * np.sqrt(excess) - price, 0)
             per_price = inverse_root_prices()
     return Relaxed(change * unit, shares, multiplier * rss)
 
