@@ -67,8 +67,14 @@ class Incumbents:
         self.limits[: self.most + 1] = best.cost + delta + self.criterion.tie(best.cost)
 
     @property
+    def elapsed(self) -> float:
+        """In seconds."""
+        return time.monotonic() - self._began
+
+    @property
     def time_used(self) -> float:
-        return (time.monotonic() - self._began) / self._seconds
+        """As a share of the time allowed."""
+        return self.elapsed / self._seconds
 
     def check_time(self) -> None:
         if self.time_used > 1 and (entries := self.entries()):

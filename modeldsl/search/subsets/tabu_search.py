@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,6 +11,7 @@ from modeldsl.core.columns import Floats, Mask
 from modeldsl.search.subsets.incumbents import Incumbents
 
 _TENURE = 5  # moves for which a term that has just moved must stay put
+_MOST_TIME = 0.25  # no walk goes on after this share of the time allowed
 _RESTART_PATIENCE = 20  # moves
 _RANDOM_STARTS = 20
 _RESTART_SHARE = 0.1  # of the search's time
@@ -35,17 +35,18 @@ class Restarts:
     def __init__(self, incumbents: Incumbents) -> None:
         self._incumbents = incumbents
         self._starts = self._each_start()
-        self._due = time.monotonic() + _SHORT_SEARCH
+        # The time so far is about what one walk takes, and a short search would not repay it.
+        self._due = max(_SHORT_SEARCH, incumbents.elapsed / _RESTART_SHARE / 2)
 
     def run_if_due(self) -> None:
         incumbents = self._incumbents
-        while (began := time.monotonic()) > self._due:
+        while (began := incumbents.elapsed) > self._due:
             if (start := next(self._starts, None)) is None:
                 return
             # Sizes compete by how near they come to their own incumbent.
             par = np.nan_to_num(incumbents.limits, posinf=0, neginf=0)
             _walk(incumbents, start, _RESTART_PATIENCE, par=par if incumbents.each_size else None)
-            self._due += (time.monotonic() - began) / _RESTART_SHARE
+            self._due += (incumbents.elapsed - began) / _RESTART_SHARE
 
     def _each_start(self) -> Iterator[Mask]:
         """Every new incumbent, and when there is none, a random model."""
@@ -70,7 +71,8 @@ def _walk(
 ) -> Mask:
     """Walk by single moves, offer the best neighbours of every model passed, and return the last.
 
-    Go only up (1) or down (-1), or (0) always to the best neighbour that is not taboo.
+    Go only up (1) or down (-1), or (0) always to the best neighbour that is not taboo. Costs are
+    counted from the `par` for each size, if one is given.
     """
     scope, scorer, found = incumbents.scope, incumbents.scorer, []
     free_from, best, last_gain = np.zeros(len(scope)), np.inf, 0
@@ -79,7 +81,7 @@ def _walk(
         model, size = scorer.model, np.count_nonzero(scorer.model)
         allowed = np.where(model, direction <= 0, direction >= 0 and size < incumbents.most)
         terms = np.flatnonzero(allowed & scope.movable(model, ~incumbents.kept))
-        if not len(terms) or step - last_gain > patience or incumbents.time_used > 0.25:
+        if not len(terms) or step - last_gain > patience or incumbents.time_used > _MOST_TIME:
             break
         fits = scorer.trials(terms)
         costs = np.nan_to_num(incumbents.costs(fits), nan=np.inf)

@@ -64,7 +64,8 @@ class Tree:
             for visited in self._explore():
                 progress.report(f"{visited:,} branches ruled on")
                 self.incumbents.check_time()
-                restarts.run_if_due()
+                if not best_is_proved:
+                    restarts.run_if_due()
         except OutOfTime as late:
             least = min([self.queue.least_cost(), *(node.least_cost for node in self.stack)])
             late.gap = 0.0 if best_is_proved else max(late.best.cost - least, 0.0)
