@@ -74,7 +74,7 @@ def _walk(
     Go only up (1) or down (-1), or (0) always to the best neighbour that is not taboo. Costs are
     counted from the `par` for each size, if one is given.
     """
-    scope, scorer, found = incumbents.scope, incumbents.scorer, []
+    scope, scorer, found = incumbents.scope, incumbents.scorer.in_sample, []
     free_from, best, last_gain = np.zeros(len(scope)), np.inf, 0
     scorer.reset(start)
     for step in range(10 * len(scope)):
@@ -84,8 +84,10 @@ def _walk(
         if not len(terms) or step - last_gain > patience or incumbents.time_used > _MOST_TIME:
             break
         fits = scorer.trials(terms)
-        costs = np.nan_to_num(incumbents.costs(fits), nan=np.inf)
-        if par is not None:
+        costs = np.nan_to_num(incumbents.lowest_costs(fits.deviance, fits.rank), nan=np.inf)
+        if incumbents.criterion.resampled:  # AIC stands in for held-out error, at far less cost
+            costs = np.log(fits.deviance) + 2 * fits.rank / len(incumbents.problem)
+        elif par is not None:
             costs -= par[np.where(model[terms], size - 1, size + 1)]
         nearest = np.argsort(costs)[: incumbents.top]
         neighbours = model ^ (terms[nearest, None] == np.arange(len(scope)))
