@@ -25,6 +25,15 @@ workloads <- list(
   step_logistic = list("stats", function(d) {
     terms_of(step(glm(y ~ ., binomial, d), k = log(nrow(d)), trace = 0))
   }),
+  step_negbin = list("MASS", function(d) terms_of(stepAIC(glm.nb(y ~ ., d), k = log(nrow(d)), trace = 0))),
+  step_cox = list("survival", function(d) {
+    terms_of(step(coxph(Surv(y, event) ~ ., d), k = log(sum(d$event)), trace = 0))
+  }),
+  step_multinomial = list("nnet", function(d) {
+    capture.output(chosen <- step(multinom(factor(y) ~ ., d, trace = FALSE), k = log(nrow(d)), trace = 0))
+    terms_of(chosen)
+  }),
+  step_ordinal = list("MASS", function(d) terms_of(step(polr(factor(y) ~ ., d), k = log(nrow(d)), trace = 0))),
   leaps_each_size = list("leaps", function(d) {
     sizes <- summary(regsubsets(x_of(d), d$y, nvmax = ncol(d) - 1))
     names(which(sizes$which[which.min(sizes$bic), -1]))

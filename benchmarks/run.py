@@ -15,7 +15,7 @@ from typing import NamedTuple
 import pandas as pd
 import pyarrow
 import pyarrow.csv
-from simulated import classification, regression, with_folds
+from simulated import classification, of_family, regression, with_folds, with_many_levels
 from timing import MODELDSL, PEERS_R, Timing, first_prompt, in_process, in_r, whole_process
 
 import modeldsl
@@ -37,7 +37,7 @@ def ours(script: str, frame: pd.DataFrame) -> Timing:
         tables = modeldsl.run(script, {"d": frame})[-1].tables
         if "inclusion" in tables:  # the resamples differ, so compare the terms that nearly all pick
             return frozenset(tables["inclusion"].query("share > 0.9").term)
-        return frozenset(tables["coefficients"].query("estimate != 0").term[1:])
+        return frozenset(tables["coefficients"].query("estimate != 0").term) - {"(Intercept)"}
 
     try:
         return in_process(work)
@@ -121,6 +121,30 @@ def logistic(folder: Path) -> Iterator[Race]:
     )
 
 
+def families(folder: Path) -> Iterator[Race]:
+    for family in ("negbin", "cox", "multinomial", "ordinal"):
+        frame, response = (
+            of_family(family, 2000, 30),
+            "survival(y, event)" if family == "cox" else "y",
+        )
+        timing = ours(f"step backward {response} ~ . family {family} by bic", frame)
+        peer = "stepAIC" if family == "negbin" else "R step"
+        yield Race(
+            f"{family} backward by BIC, 2,000 x 30",
+            timing,
+            peer,
+            in_r(f"step_{family}", frame, folder),
+        )
+
+
+def many_levels(folder: Path) -> Iterator[Race]:
+    path, frame = folder / "levels.csv", with_many_levels(200_000, 900)
+    yield Race("fit with 900 levels, 200,000 rows", ours("fit y ~ .", frame), "", None)
+    frame.to_csv(path, index=False)
+    timing = whole_process([MODELDSL, "-e", f'load "{path}"; fit y ~ .'])
+    yield Race("process: load and fit with 900 levels", timing, "", None)
+
+
 def stability(folder: Path) -> Iterator[Race]:
     frame = regression(1000, 30)
     timing = ours("step forward y ~ . by bic; stability", frame)
@@ -188,6 +212,8 @@ WORKLOADS = (
     each_size,
     exact,
     logistic,
+    families,
+    many_levels,
     stability,
     lasso,
     large_file,
@@ -198,7 +224,7 @@ WORKLOADS = (
 def shown(timing: Timing | None) -> str:
     if timing is None:
         return "not run"
-    memory = f", {timing.peak_bytes / 1e6:,.0f} MB" if timing.peak_bytes > 4e8 else ""
+    memory = f", {timing.peak_bytes / 1e6:,.0f} MB" if timing.peak_bytes > 3e8 else ""
     return f"{'' if timing.finished else 'over '}{timing.seconds:.3g} s{memory}"
 
 

@@ -12,7 +12,7 @@ from modeldsl.core.columns import Floats, Mask
 from modeldsl.core.errors import ScriptError
 from modeldsl.estimators.likelihood import Likelihood
 from modeldsl.estimators.newton import Solution
-from modeldsl.linalg.r_factor import inverse_of, r_factor
+from modeldsl.linalg.r_factor import cross_products, inverse_of, r_factor, times
 
 if TYPE_CHECKING:
     from modeldsl.families.glm import Glm
@@ -25,12 +25,18 @@ _LEAST_VARIANCE = 1e-12  # statsmodels divides by each row's, which rounds to 0 
 
 @dataclass(frozen=True, eq=False)
 class GlmLikelihood(Likelihood):
+    takes_sparse = True
+
     family: Glm
+
+    @property
+    def _is_sparse(self) -> bool:
+        return not isinstance(self.x, np.ndarray)
 
     def _blocks(self, parameters: Floats) -> list[GlmLikelihood]:
         """Runs of rows whose predictions, for all these models, stay in the processor's cache."""
         size = max(256, _CACHED_VALUES // max(len(np.atleast_2d(parameters)), 1))
-        if size >= len(self.y):
+        if size >= len(self.y) or self._is_sparse:
             return [self]
         parts = self.x, self.y, self.weights, self.offset
         return [
@@ -52,7 +58,7 @@ class GlmLikelihood(Likelihood):
         return sum(block._scores(parameters) @ block.x for block in self._blocks(parameters))  # type: ignore[return-value]
 
     def row_scores(self, parameters: Floats) -> Floats:
-        return self.x * self._scores(parameters)[:, None]
+        return times(self.x, self._scores(parameters)[:, None])
 
     def _column_weights(self, parameters: Floats) -> Floats:
         """The working weights."""
@@ -67,8 +73,7 @@ class GlmLikelihood(Likelihood):
         return self.family.information(self.family.link(np.array([self.y.mean()])))[0]
 
     def information(self, parameters: Floats) -> Floats:
-        rooted = self.x * np.sqrt(self._column_weights(parameters))[:, None]
-        return rooted.T @ rooted
+        return cross_products(self.x, self._column_weights(parameters))
 
     def inverse_factor(self, parameters: Floats) -> Floats:
         if not self.size:
@@ -102,8 +107,9 @@ class GlmLikelihood(Likelihood):
             target = self.family.link(mean) - (0 if self.offset is None else self.offset)
             weights = self.weighted(self.family.information(self.family.link(mean)))
             if np.isfinite(target + weights).all():
-                rows = r_factor(np.column_stack([self.x, target]), weights)[: self.size]
-                if np.isfinite(self.deviance(start := inverse_of(rows[:, :-1]) @ rows[:, -1])):
+                factor = inverse_of(r_factor(self.x, weights))
+                start = factor @ (factor.T @ ((weights * target) @ self.x))
+                if np.isfinite(self.deviance(start)):
                     return start
         raise ScriptError(
             f"No coefficients were found at which the {self.family.link.name} link gives every row "
@@ -129,7 +135,9 @@ class GlmLikelihood(Likelihood):
         return (self.x @ step) * self.family.link.tail_rate(self.predictor(parameters))
 
     def suits_statsmodels(self, solution: Solution) -> bool:
-        if not self.size or not solution.converged or self.separated_rows(solution).any():
+        if self._is_sparse or not self.size:
+            return False
+        if not solution.converged or self.separated_rows(solution).any():
             return False
         eta = self.predictor(solution.parameters)
         return min(self.family.variance_at(eta).min(), np.abs(self.family.mean(eta)).min()) > (

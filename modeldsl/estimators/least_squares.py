@@ -19,16 +19,17 @@ class LeastSquares:
     def fit(self, problem: Problem) -> Fit:
         from statsmodels.regression.linear_model import OLS
 
-        x, target, width = problem.x, problem.matrix[:, -1], problem.scope.width
+        x, target, width = problem.compact_x, problem.target, problem.scope.width
         qr = problem.qr(problem.scope.everything())
         slopes, factor = np.zeros(width), np.zeros((width, 0))
         if qr.rank:
             lengths = lengths_of(qr.triangle)
             scale = lengths * problem.norms[qr.kept]
-            with threads_for(len(problem) * qr.rank**2):
-                results = OLS(qr.work[: qr.rank, -1], qr.triangle / lengths, hasconst=False).fit()
+            model = OLS(qr.work[: qr.rank, -1], qr.triangle / lengths, hasconst=False)
+            with threads_for(qr.rank**3):
+                results = model.fit()
             slopes = scattered(results.params / scale, qr.kept, width)
-            factor = scattered(results.model.pinv_wexog / scale[:, None], qr.kept, width)
+            factor = scattered(model.pinv_wexog / scale[:, None], qr.kept, width)
         weights = 1.0 if problem.weights is None else problem.weights
         # One correction from the true residuals wins back what the reduction rounded away.
         slopes += factor @ (factor.T @ ((weights * (target - x @ slopes)) @ x))

@@ -2,8 +2,8 @@
 
 statsmodels gets independent columns, recombined so that its solvers lose no digits. Newton's
 method, our kernel, finds the maximum first. For a GLM that is a warm start. It is the answer itself
-under separation, where statsmodels divides by 0, and for the likelihoods that statsmodels
-differentiates numerically or row by row.
+under separation, where statsmodels divides by 0, for a sparse design, and for the likelihoods that
+statsmodels differentiates numerically or row by row.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ class MaximumLikelihood:
         whole = problem.likelihood()
         qr = problem.qr(problem.scope.everything())
         likelihood, places = whole.on(qr.kept), whole.places(qr.kept)
-        with threads_for(len(problem) * len(places) ** 2):
+        with threads_for(likelihood.x.size * len(places)):
             solution, factor = _solved(likelihood)
         separated = likelihood.separated_rows(solution)
         scale = problem.parameter_norms[places]

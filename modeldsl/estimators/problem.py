@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeldsl.core.columns import Floats, Mask, Positions
+from modeldsl.estimators import kernels
 from modeldsl.estimators.scope import Scope
 from modeldsl.linalg.aliasing import Aliasing
 from modeldsl.linalg.arrays import lengths_of, row_squares
-from modeldsl.linalg.r_factor import BLOCK_VALUES, r_factor, r_factor_in_blocks
+from modeldsl.linalg.r_factor import BLOCK_VALUES, r_factor, r_factor_in_blocks, times
 from modeldsl.linalg.updatable_qr import TOLERANCE, UpdatableQR, shares_outside
 
 if TYPE_CHECKING:
@@ -28,7 +29,11 @@ _ROUNDING = 1e-14  # the share of a column's uncentred norm that may be rounding
 def applied(coefficients: Floats, rows: Floats) -> Floats:
     """Each model's value on each row. A wide scope's candidates use few of its columns."""
     is_large = coefficients.ndim == 2 and coefficients.size > 50_000
-    if is_large and np.count_nonzero(coefficients) < coefficients.size / 30:
+    if (
+        is_large
+        and isinstance(rows, np.ndarray)
+        and np.count_nonzero(coefficients) < coefficients.size / 30
+    ):
         from scipy.sparse import csr_array
 
         return csr_array(coefficients) @ rows.T
@@ -45,6 +50,7 @@ def predictor_of(
         parameters[..., columns * equations :],
     )
     if equations > 1:
+        x = x if isinstance(x, np.ndarray) else x.toarray()
         return x @ slopes.reshape(*slopes.shape[:-1], columns, equations)
     eta = applied(slopes, x)
     return family.predictor(eta if offset is None else eta + offset, ancillary)
@@ -72,6 +78,7 @@ class Problem:
     stand_in: Floats | None = None  # rows already known to reduce to the same thing
     clusters: Positions | None = None  # each row's, for clustered errors
     imputed: Mask | None = None  # the rows whose response was filled in, and is never scored
+    sparse: Any = None  # the matrix as compressed rows, where that is far smaller
 
     @classmethod
     def of(
@@ -98,16 +105,29 @@ class Problem:
             shift[-1] *= family.is_linear
         return cls(read, shift, scope, family, y, offset=offset)
 
+    def with_sparse(self, design: Any) -> Problem:
+        from scipy.sparse import csr_array, hstack
+
+        shifts = csr_array(np.ones((len(self), 1))) @ csr_array(self.shift[None, :-1])
+        return replace(
+            self, sparse=hstack([design - shifts, csr_array(self.target[:, None])], "csr")
+        )
+
     def __len__(self) -> int:
         return len(self.y)
 
     @cached_property
     def matrix(self) -> Floats:
-        return self.read(slice(None))
+        return self.read(slice(None)) if self.sparse is None else self.sparse.toarray(order="F")
 
     @property
     def x(self) -> Floats:
         return self.matrix[:, :-1]
+
+    @cached_property
+    def compact_x(self) -> Any:
+        """`x`, for products: sparse if the problem is."""
+        return self.x if self.sparse is None else self.sparse[:, :-1]
 
     @property
     def target(self) -> Floats:
@@ -123,6 +143,8 @@ class Problem:
         """A few rows that pose the same weighted least-squares problems."""
         if self.stand_in is not None:
             return r_factor(self.stand_in)
+        if self.sparse is not None:
+            return r_factor(self.sparse, self.weights)
         shape = len(self), len(self.shift)
         if "matrix" in vars(self) or math.prod(shape) <= BLOCK_VALUES:
             return r_factor(self.matrix, self.weights)
@@ -136,15 +158,21 @@ class Problem:
         """
         norms = self._uncentred_norms
         if self.scope.intercept:
-            centred = np.maximum(lengths_of(self.r_factor[1:]), norms * (_ROUNDING / TOLERANCE))
-            norms = np.append(norms[0], centred[1:])
+            norms = np.maximum(self._centred_norms, norms * (_ROUNDING / TOLERANCE))
+            norms[0] = self._uncentred_norms[0]
         return np.where(norms > 0, norms, 1.0)
 
-    @property
+    @cached_property
+    def _centred_norms(self) -> Floats:
+        """With an intercept, the rows below its own are those of the centred columns."""
+        return lengths_of(self.r_factor[self.scope.intercept :])
+
+    @cached_property
     def _uncentred_norms(self) -> Floats:
-        norms = lengths_of(self.r_factor)
+        if not self.scope.intercept:
+            return self._centred_norms
         # The intercept's row is the only one that a shift changes.
-        return np.hypot(norms, self.r_factor[0, 0] * self.shift) if self.scope.intercept else norms
+        return np.hypot(self._centred_norms, self.r_factor[0] + self.r_factor[0, 0] * self.shift)
 
     @cached_property
     def parameter_norms(self) -> Floats:
@@ -191,7 +219,8 @@ class Problem:
 
     def likelihood(self, scaled: bool = True) -> Likelihood:
         """On the columns scaled as in `qr`, or else only shifted."""
-        x = self.x / self.norms[:-1] if scaled else self.x
+        x = self.compact_x if self.family.likelihood.takes_sparse and kernels.are_on() else self.x
+        x = times(x, 1 / self.norms[:-1]) if scaled else x
         offset = self._offset if self.shift[-1] else self.offset
         return self.family.likelihood(x, self.y, self.weights, offset, self.family)
 
@@ -210,7 +239,7 @@ class Problem:
         return self.perfect_rss if self.family.is_linear else self.likelihood(scaled=False).perfect
 
     def predictor(self, parameters: Floats) -> Floats:
-        return predictor_of(self.family, parameters, self.x, self._offset)
+        return predictor_of(self.family, parameters, self.compact_x, self._offset)
 
     def row_losses(self, parameters: Floats) -> Floats:
         """Each row's deviance under each model, before weights."""
@@ -242,6 +271,7 @@ class Problem:
             scope=self.scope.narrowed(terms),
             relearn=None,
             stand_in=self.r_factor[:, columns],
+            sparse=None if self.sparse is None else self.sparse[:, columns],
         )
 
     def take(self, chosen: Positions, stand_in: Floats | None = None) -> Problem:
@@ -266,6 +296,7 @@ class Problem:
             stand_in,
             part(self.clusters),
             part(self.imputed),
+            part(self.sparse),
         )
 
     def learnt_from(self, training: Positions) -> Problem:

@@ -77,6 +77,8 @@ class Binomial(Glm):
     def loglik_constant(self, y: Floats, weights: Floats | None) -> float:
         from scipy.special import gammaln
 
+        if weights is None and not (y % 1).any():
+            return 0.0
         trials = np.ones(len(y)) if weights is None else weights
         ways = gammaln(trials + 1) - gammaln(trials * y + 1) - gammaln(trials * (1 - y) + 1)
         return float(ways.sum()) + total(x_log_x(y) + x_log_x(1 - y), weights)

@@ -28,6 +28,14 @@ class Coding:
     def columns(self, values: Column, full: bool) -> Floats:
         return numbers_of(values)[:, None]
 
+    def entries(self, values: Column, full: bool) -> tuple[Positions, Floats]:
+        """The columns that may not be 0 in each row, and the values there."""
+        columns = self.columns(values, full)
+        return np.arange(columns.shape[1])[None], columns
+
+    def entry_count(self, full: bool) -> int:
+        return len(self.names(full))
+
 
 @dataclass(frozen=True)
 class CurveCoding(Coding):
@@ -70,6 +78,15 @@ class CategoryCoding(Coding):
         if self.ordered and not self._is_full(full):
             return self._trends[codes]
         return (np.arange(not self._is_full(full), size)[:, None] == codes).T
+
+    def entries(self, values: Column, full: bool) -> tuple[Positions, Floats]:
+        if self.ordered and not self._is_full(full):
+            return super().entries(values, full)
+        places = self.codes(values).values[:, None] - (not self._is_full(full))
+        return np.maximum(places, 0), places >= 0
+
+    def entry_count(self, full: bool) -> int:
+        return super().entry_count(full) if self.ordered and not self._is_full(full) else 1
 
 
 def numbers_of(values: Column) -> Floats:

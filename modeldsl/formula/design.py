@@ -17,6 +17,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,7 @@ from modeldsl.syntax import expression_nodes as ex
 
 INTERCEPT = "(Intercept)"
 MAX_COLUMNS = 100_000
+_FEW_COLUMNS, _FEW_VALUES, _MOST_DENSITY = 60, 2_000_000, 0.125  # for a sparse design to pay
 Values = Mapping[Factor, Column]
 
 
@@ -149,6 +151,41 @@ class Design:
             for other in others:
                 product = (other.T[:, None] * product.T).reshape(-1, length).T
             matrix[:, block.start : block.stop] = product
+        return matrix
+
+    def is_sparse(self, length: int) -> bool:
+        """Whether it is large, and nearly all indicators."""
+        if self.width < _FEW_COLUMNS or length * self.width < _FEW_VALUES:
+            return False
+        entries = sum(math.prod(c.entry_count(full) for c, full in parts) for parts in self.parts)
+        return entries < _MOST_DENSITY * self.width
+
+    def sparse_matrix(self, values: Values, length: int) -> Any:
+        """The design's columns, as compressed rows."""
+        from scipy.sparse import csr_array
+
+        places, entries = (
+            [np.zeros((1, 1), np.intp)],
+            [np.full((length, 1), float(self.formula.intercept))],
+        )
+        for block, parts in zip(self.blocks, self.parts):
+            own, product, stride = np.full((1, 1), block.start), np.ones((length, 1)), 1
+            for coding, full in parts:
+                more, numbers = coding.entries(values[coding.factor], full)
+                own = own[:, None] + stride * more[:, :, None]
+                own = own.reshape(len(own), -1)
+                product = (product[:, None] * numbers[:, :, None]).reshape(length, -1)
+                stride *= len(coding.names(full))
+            places.append(own)
+            entries.append(product)
+        columns = np.hstack(
+            [np.broadcast_to(p, e.shape) for p, e in zip(places, entries)], dtype=np.int32
+        )
+        starts = np.arange(length + 1) * columns.shape[1]
+        matrix = csr_array(
+            (np.hstack(entries).ravel(), columns.ravel(), starts), (length, self.width)
+        )
+        matrix.eliminate_zeros()
         return matrix
 
     def cells(self, values: Values) -> dict[Term, Positions]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -20,9 +21,25 @@ _LEAST_RCOND = 1e-6  # leaves about eleven digits, and scores tie at ten
 BLOCK_VALUES = 1 << 20
 
 
-def r_factor(matrix: Floats, weights: Floats | None = None) -> Floats:
+def r_factor(matrix: Any, weights: Floats | None = None) -> Floats:
     """An upper triangle, or trapezoid if there are fewer rows than columns."""
-    return r_factor_in_blocks(matrix.__getitem__, matrix.shape, weights)
+    if isinstance(matrix, np.ndarray):
+        return r_factor_in_blocks(matrix.__getitem__, matrix.shape, weights)
+    if (triangle := _cholesky(cross_products(matrix, weights))) is not None:
+        return triangle
+    return r_factor_in_blocks(lambda rows: matrix[rows].toarray(), matrix.shape, weights)
+
+
+def cross_products(matrix: Any, weights: Floats | None) -> Floats:
+    """For a dense matrix or a sparse one."""
+    rooted = matrix if weights is None else times(matrix, np.sqrt(weights)[:, None])
+    products = rooted.T @ rooted
+    return products if isinstance(products, np.ndarray) else products.toarray()
+
+
+def times(matrix: Any, factors: Floats) -> Any:
+    """Its rows or its columns times these, dense or sparse as it was."""
+    return matrix * factors if isinstance(matrix, np.ndarray) else matrix.multiply(factors).tocsr()
 
 
 def r_factor_in_blocks(

@@ -137,7 +137,8 @@ class ModelFrame:
     def problem(self, folding: Folding | None = None, exact_columns: bool = False) -> Problem:
         """`exact_columns` is for penalties, which care how columns are scaled and combined."""
         design, values = self.design, self.design.values(self.rows)
-        check_memory(len(self), design.width)
+        is_sparse = not exact_columns and design.is_sparse(len(self))
+        check_memory(design.width if is_sparse else len(self), design.width)
 
         def matrix(rows: slice) -> Floats:
             is_all = rows == slice(None)
@@ -146,6 +147,8 @@ class ModelFrame:
 
         family, offset = self.response.family, design.offset(self.rows)
         problem = Problem.of(matrix, self.scope, family, self.y, offset)
+        if is_sparse:
+            problem = problem.with_sparse(design.sparse_matrix(values, len(self)))
 
         def relearn(training: Positions) -> Problem:
             learning = np.flatnonzero(self.used)[training]

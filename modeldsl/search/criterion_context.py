@@ -11,9 +11,8 @@ from modeldsl.search.scorers import in_sample_scorer
 
 def criterion_context(problem: Problem, centred: bool) -> CriterionContext:
     """`centred` says whether R² is measured about the mean, or about zero."""
-    weights = np.ones(len(problem)) if problem.weights is None else problem.weights
-    target = problem.target
-    target = target - np.average(target, weights=weights) if centred else target
+    target, weights = problem.target, 1.0 if problem.weights is None else problem.weights
+    target = target - (weights * target).sum() / problem.total_weight if centred else target
     return CriterionContext(
         len(problem),
         problem.family,
