@@ -72,15 +72,26 @@ class Plot(Request, rule="plot"):
     color: MaybeWord = None
     facet: Words = ()
     line: Words = ()
+    band: Flag = False
+    smooth: Flag = False
+    jitter: Flag = False
+    label: MaybeWord = None
     binwidth: Annotated[float | None, positive] = None
+    picture: Text = None  # of the current model
+    columns: Words = ()
     title: Text = None
+    xlabel: Text = None
+    ylabel: Text = None
+    xlim: Words = ()
+    ylim: Words = ()
     to: MaybeWord = None
     replace: Flag = False
 
     @property
     def lines(self) -> tuple[ex.Word | None, ...]:
-        """The models to draw; None is the current one."""
-        return (self.line or (None,)) if "line" in self.given else ()
+        """The models to draw; None is the current one. A band needs some curve to go round."""
+        has_line = "line" in self.given or (self.band and not self.smooth)
+        return (self.line or (None,)) if has_line else ()
 
     def check(self, names: Names) -> None:
         if self.to:
@@ -91,8 +102,24 @@ class Plot(Request, rule="plot"):
             _check_one_variable(side)
         if self.pair or self.variables:
             names.need("data set")
-        for word in self.lines:
-            names.need_model(word)
+        for clause, limits in (("xlim", self.xlim), ("ylim", self.ylim)):
+            if len(limits) != 2:
+                hint = f"Write it like `{clause} 0, 100`."
+                self.refuse(clause, f"`{clause}` takes a lower and an upper limit.", hint)
+        if self.picture not in ("effects", "added"):
+            hint = "It draws the current model, which `use` chooses."
+            self.refuse("columns", f"`plot {self.picture}` takes no names.", hint)
+        if self.picture:
+            names.need("model")
+        if self.lines and "model" not in names.current and not names.is_partial:
+            word = "line" if "line" in self.given else "band"
+            raise ScriptError(
+                f"There is no model yet for `{word}` to draw.",
+                "`fit` one first, or add `smooth` for a trend that needs none.",
+                self.given[word],
+            )
+        for model in self.lines:
+            names.need_model(model)
 
 
 class Help(Request, rule="help"):

@@ -109,6 +109,11 @@ class Axis:
     dates: bool = False  # the values are days since 1970
     whole: bool = False  # ticks belong on whole numbers
     limits: tuple[float, float] | None = None
+    slots: int = 1  # how many marks stand side by side at each name
+
+    def shift(self, slot: float) -> float:
+        """From a name to one of its slots. A slot's room is left empty between names."""
+        return (slot - (self.slots - 1) / 2) / (self.slots + 1)
 
 
 @dataclass(frozen=True)
@@ -128,6 +133,7 @@ class Figure:
     legend_title: str = ""
     shares_axes: bool = False
     graded: int = 0  # how many of the first colours stand for rising values
+    is_sideways: bool = False  # the X of `Y ~ X` runs down the side
 
 
 def lettering(text: str, most: int = 48) -> str:

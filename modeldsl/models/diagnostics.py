@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,17 @@ def as_columns(model: Model, rows: dict[str, Floats]) -> dict[str, Column]:
     for name in ("observed", "fitted") if model.fit.predictor.ndim > 1 else ():
         columns[name] = Column(rows[name].astype(np.int32), model.family.labels)
     return columns
+
+
+def scaled_schoenfeld(model: Model) -> tuple[list[str], Floats, Floats]:
+    """A Cox model's columns, its events' times, and (events, columns) each slope at that time."""
+    fit, kept = model.fit, np.flatnonzero(model.estimates.estimated)[1:]
+    assert fit.unscaled_factor is not None
+    likelihood: Any = model.frame.problem().likelihood(scaled=False)
+    residuals = likelihood.schoenfeld_residuals(fit.estimates.parameters)[:, kept]
+    factor = fit.unscaled_factor[kept]
+    slopes = fit.estimates.parameters[kept] + len(residuals) * residuals @ factor @ factor.T
+    return [model.frame.design.names[column] for column in kept], likelihood.sets.times, slopes
 
 
 def assumption_tests(model: Model) -> pd.DataFrame:

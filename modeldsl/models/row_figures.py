@@ -23,7 +23,8 @@ ROW_FIGURES = (
 
 def row_figures_in(names: Iterable[str], data: Dataset) -> list[str]:
     """The figures that these names mean. A column of the data wins."""
-    found = (find_column(name, ROW_FIGURES) for name in names if not _is_column(name, data))
+    known = (*ROW_FIGURES, "residuals")
+    found = (find_column(name, known) for name in names if not _is_column(name, data))
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -39,6 +40,8 @@ def with_row_figures(data: Dataset, model: Model | None, names: Iterable[str]) -
             f"Fit a model to these rows, or go back with `use {model.data.name}`.",
         )
     figures = diagnostics.as_columns(model, diagnostics.per_row(model))
+    if "residuals" in wanted:
+        figures["residuals"] = figures["residual"]
     for name in wanted:
         if figures[name].missing.all():
             kind = "shrunken" if model.is_shrunk else model.family.kind

@@ -29,7 +29,8 @@ def distribution(variables: Sequence[Variable], binwidth: float | None, notes: N
     rows = drawable_rows(variables, notes)
     variables = [variable.on(rows).limited(MAX_NAMES, "an axis") for variable in variables]
     if len(variables) == 1:
-        return Figure(f"Distribution of {variables[0].label}", [_counts(variables[0], binwidth)])
+        title, panel = f"Distribution of {variables[0].label}", _counts(variables[0], binwidth)
+        return Figure(title, [panel], is_sideways=bool(panel.y.names))
     panels = []
     for row, y in enumerate(variables):
         for place, x in enumerate(variables):

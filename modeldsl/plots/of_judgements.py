@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from modeldsl.core.columns import Floats
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.figures import Axis, Figure, Guide, Line, Mark, Panel, Points, Ranges
-from modeldsl.data.dataset import Dataset
 from modeldsl.estimators.risk_sets import RiskSets
+from modeldsl.models.calibration import calibration_table
 from modeldsl.models.metrics import METRICS, Scored
-from modeldsl.plots.variables import MAX_NAMES, Variable
-from modeldsl.syntax.expression_nodes import Name
-
-_MOST_CURVES = 12
+from modeldsl.plots.of_predictions import predictions_plot as predictions_plot
+from modeldsl.plots.variables import MAX_COLORS, MAX_NAMES
 
 
 def accuracy_plot(scored: Scored, response: str, title: str) -> Figure:
     if scored.family.labels:
-        return _roc_plot(scored, title)
+        return roc_plot(scored, title)
     if scored.y.ndim > 1:
         return _survival_plot(scored, title)
     both = np.concatenate([scored.y, scored.predicted])
@@ -32,21 +29,51 @@ def accuracy_plot(scored: Scored, response: str, title: str) -> Figure:
     )
 
 
-def _roc_plot(scored: Scored, title: str) -> Figure:
+def roc_plot(scored: Scored, title: str) -> Figure:
     """With several levels, a curve for each against the rest."""
-    labels, lines = scored.family.labels, []
-    outcomes = [1] if len(labels) == 2 else range(min(len(labels), _MOST_CURVES))
-    for place, outcome in enumerate(outcomes):
+    labels, lines, legend = scored.family.labels, list[Line](), []
+    outcomes = [1] if len(labels) == 2 else range(min(len(labels), MAX_COLORS))
+    for outcome in outcomes:
         false, true = scored.roc(outcome)
-        lines += [Line(false / false[-1], true / true[-1], place)] if false[-1] * true[-1] else []
+        if false[-1] * true[-1]:
+            false, true = false / false[-1], true / true[-1]
+            lines.append(Line(false, true, len(lines)))
+            area = np.diff(false) @ (true[1:] + true[:-1]) / 2
+            legend.append(f"{labels[outcome]} (AUC {area:.3f})")
     if not lines:
         raise ScriptError("A ROC curve needs rows with both outcomes.", "Evaluate on more rows.")
     across, up = Axis("1 - specificity", limits=(0, 1)), Axis("Sensitivity", limits=(0, 1))
     panel = Panel([Guide("diagonal"), *lines], across, up)
     if len(labels) > 2:
-        return Figure(f"{title}: ROC of each level", [panel], legend=labels[:_MOST_CURVES])
+        return Figure(f"{title}: ROC of each level against the rest", [panel], legend=legend)
     auc = METRICS["auc"].measure(scored)
     return Figure(f"{title}: ROC" + (f", AUC {auc:.3f}" if np.isfinite(auc) else ""), [panel])
+
+
+def calibration_plot(scored: Scored, response: str, title: str) -> Figure:
+    """Rows of like prediction, with 95% intervals. A calibrated model follows the diagonal."""
+    table, labels = calibration_table(scored), scored.family.labels
+    if "outcome" in table:
+        parts = [
+            (f"{response} = {name}", rows) for name, rows in table.groupby("outcome", sort=False)
+        ]
+    else:
+        parts = [("", table)]
+    across, up = f"Mean predicted {response}", f"Mean observed {response}"
+    if labels:
+        event = "" if "outcome" in table else f" of {labels[-1]}"
+        across, up = f"Predicted chance{event}", f"Observed share{event}"
+    elif scored.y.ndim > 1:
+        across, up = "Expected events to a row", "Observed events to a row"
+    panels = []
+    for heading, rows in parts[:MAX_COLORS]:
+        x, y, low, high = rows[["predicted", "observed", "low", "high"]].to_numpy(float).T
+        everything = np.concatenate([x, y, low, high])
+        limits = np.nanmin(everything), np.nanmax(everything)
+        marks: list[Mark] = [Guide("diagonal"), Ranges(x, low, high), Points(x, y)]
+        panels.append(Panel(marks, Axis(across, limits=limits), Axis(up, limits=limits), heading))
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    return Figure(f"{title}: calibration, with 95% intervals", panels, columns)
 
 
 def _survival_plot(scored: Scored, title: str) -> Figure:
@@ -118,44 +145,3 @@ def inclusion_plot(inclusion: pd.DataFrame, name: str) -> Figure:
         [panel],
         legend=[f"in {name}", f"not in {name}"],
     )
-
-
-def predictions_plot(
-    data: Dataset, typed: bool, values: Mapping[str, Floats], levels: Sequence[str], title: str
-) -> Figure:
-    """Against the row, or the first column that has several values after `at`."""
-    varied = [name for name, column in data.columns.items() if not column.is_constant]
-    if not typed or not (varied or data.columns):
-        across, axis = data.rows.astype(float), Axis("Row", whole=True)
-    else:
-        name = (varied or list(data.columns))[0]
-        variable = Variable(Name(name), data.columns[name])
-        across, axis = variable.positions, variable.axis
-    tables = {name: each.reshape(len(across), -1) for name, each in values.items()}
-    series, legend = (
-        [(np.ones(len(across), bool), place) for place in range(len(levels))],
-        list(levels),
-    )
-    if values["prediction"].ndim == 1:
-        series, legend = [(np.ones(len(across), bool), 0)], []
-        if typed and len(varied) > 1:
-            others = [
-                ", ".join(f"{n} = {data.columns[n].text_at(i)}" for n in varied[1:])
-                for i in range(len(across))
-            ]
-            legend = list(dict.fromkeys(others))
-            series = [(np.array(others) == label, 0) for label in legend]
-    marks: list[Mark] = []
-    for color, (rows, place) in enumerate(series[:_MOST_CURVES]):
-        if "low" in tables:
-            marks.append(
-                Ranges(
-                    across[rows],
-                    tables["low"][rows, place],
-                    tables["high"][rows, place],
-                    color=color,
-                )
-            )
-        marks.append(Points(across[rows], tables["prediction"][rows, place], color))
-    panel = Panel(marks, axis, Axis("Prediction"))
-    return Figure(title, [panel], legend=legend[:_MOST_CURVES])

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Column, Floats, Mask
+from modeldsl.core.columns import Column, Floats, Mask, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.figures import Axis
 from modeldsl.core.results import Notes
@@ -19,12 +19,15 @@ from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 
 MAX_NAMES = 60  # on one axis
+MAX_COLORS = 12
+MAX_PANELS = 48
 
 
 @dataclass(frozen=True)
 class Variable:
     expression: ex.Node
     column: Column
+    caption: str = ""  # for a category of two levels that is drawn as 0 and 1
 
     @classmethod
     def of(cls, node: ex.Node, data: Dataset, notes: Notes) -> Variable:
@@ -36,7 +39,7 @@ class Variable:
 
     @property
     def label(self) -> str:
-        return getattr(self.expression, "text", None) or written(self.expression)
+        return self.caption or getattr(self.expression, "text", None) or written(self.expression)
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -49,6 +52,7 @@ class Variable:
     @property
     def axis(self) -> Axis:
         is_whole = self.column.kind == "number" and not (self.column.values % 1).any()
+        is_whole &= not self.caption  # a chance is drawn between its 0 and 1
         return Axis(self.label, self.levels, dates=self.column.kind == "date", whole=is_whole)
 
     def on(self, rows: Mask) -> Variable:
@@ -81,6 +85,12 @@ class Variable:
         return replace(self, column=replace(column.as_category(), ordered=is_ordered)).limited(
             most, role
         )
+
+
+def quantile_bins(values: Floats, count: int) -> Positions:
+    """Each value's bin, of up to so many of about one size. None is empty."""
+    edges = np.quantile(values, np.linspace(0, 1, count + 1)[1:-1])
+    return np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
 
 
 def drawable_rows(variables: Sequence[Variable], notes: Notes) -> Mask:

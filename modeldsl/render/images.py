@@ -7,6 +7,7 @@ import io
 import logging
 import math
 import textwrap
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -31,10 +32,10 @@ from modeldsl.core.figures import (
     lettering,
 )
 from modeldsl.core.quiet import quietly
-from modeldsl.render.palette import palette
+from modeldsl.render.image_labels import annotate
+from modeldsl.render.palette import GUIDE, INK, palette
 from modeldsl.render.thinning import loners, one_per_cell
 
-_INK, _GUIDE = "#222222", "#666666"
 _STYLE = {
     "text.parse_math": False,  # a $ in a column's name is a $
     "font.size": 10,
@@ -53,13 +54,7 @@ _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "modeldsl",
 }
-# Where a label may stand: its shift from the point, and its alignment.
-_SIDES = (
-    ((5, 0), "left", "center"),
-    ((-5, 0), "right", "center"),
-    ((0, 4), "center", "bottom"),
-    ((0, -5), "center", "top"),
-)
+_MOST_RANGES = 2000
 _MOST_POINTS = 200_000  # in a panel; past this, more add only time
 
 
@@ -67,24 +62,23 @@ def image(figure: Figure, kind: str) -> bytes:
     fonts, _ = _fonts_for(figure)
     import matplotlib.style
     from matplotlib.figure import Figure as Canvas
-    from matplotlib.patches import Patch
 
-    rows = math.ceil(len(figure.panels) / figure.columns)
     colors = palette(figure)
     crowd = max(sum(len(m.x) for m in p.marks if isinstance(m, Points)) for p in figure.panels)
     style = matplotlib.style.context(
         ["default", {**_STYLE, "font.family": fonts}]
     )  # not the host's
     with style, matplotlib.rc_context({"timezone": "UTC"}), quietly():
-        width, height = _size(figure, rows)
-        canvas = Canvas((width, height), layout="constrained")
+        width, heights = _size(figure)
+        canvas = Canvas((width, sum(heights)), layout="constrained")
         shared = figure.shares_axes
-        grid = canvas.subplots(rows, figure.columns, sharex=shared, sharey=shared, squeeze=False)
+        layout: Any = {"sharex": shared, "sharey": shared, "height_ratios": heights}
+        grid = canvas.subplots(len(heights), figure.columns, squeeze=False, **layout)
         for place, axes in enumerate(grid.flat):
             if place < len(figure.panels):
                 is_first = place % figure.columns == 0
                 is_lowest = place + figure.columns >= len(figure.panels)
-                _panel(axes, figure.panels[place], colors, crowd)
+                _panel(axes, figure.panels[place], colors, crowd * shared)
                 _frame(axes, figure.panels[place], is_lowest or not shared, is_first or not shared)
             else:
                 axes.remove()
@@ -92,14 +86,11 @@ def image(figure: Figure, kind: str) -> bytes:
             lettering(figure.title, 1000), int(10 * width), max_lines=2, placeholder=" …"
         )
         canvas.suptitle("\n".join(title), fontsize=12, fontweight="bold", x=0.01, ha="left")
-        if named := [(place, name) for place, name in enumerate(figure.legend) if name]:
-            patches = [Patch(color=colors[place]) for place, _ in named]
-            names = [lettering(name) for _, name in named]
-            canvas.legend(
-                patches, names, title=lettering(figure.legend_title), loc="outside right center"
-            )
-        for axes, panel in zip(grid.flat, figure.panels):
-            _annotate(axes, panel)
+        _legend(canvas, figure, colors)
+        if any(isinstance(mark, Contour | Labels) for p in figure.panels for mark in p.marks):
+            canvas.get_layout_engine().execute(canvas)  # type: ignore[union-attr]
+            for axes, panel in zip(grid.flat, figure.panels):
+                annotate(axes, panel)
         buffer = io.BytesIO()
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
         canvas.savefig(buffer, format=kind, dpi=130, metadata=undated)
@@ -139,31 +130,55 @@ def _fonts_with(characters: frozenset[str]) -> tuple[list[str], str]:
     return [*fonts, "sans-serif"], "".join(sorted(lacking))
 
 
-def _size(figure: Figure, rows: int) -> tuple[float, float]:
-    panel = figure.panels[0]
-    names = max(len(p.y.names) for p in figure.panels)
-    width = 6.5 if figure.columns == 1 else min(4.3 * figure.columns, 8 + 0.9 * figure.columns)
-    height = 4.2 if rows == 1 else min(3.3 * rows, 4 + 1.3 * rows)
-    if (names and figure.columns != rows) or (len(figure.panels) == 1 and names):
-        boxes = len({mark.color for mark in panel.marks if isinstance(mark, Box)})
-        height = min(rows * (1.8 + names * max(0.26, 0.17 * boxes)), 40)
-    if any(isinstance(mark, Tiles) for mark in panel.marks):
-        width, height = max(5.5, height + 2), max(4.5, height + 1)
-    longest = max((len(lettering(name)) for name in panel.y.names), default=0)
-    return width + 1.3 * bool(figure.legend) + 0.07 * max(longest - 12, 0), height
+def _size(figure: Figure) -> tuple[float, list[float]]:
+    """In inches: the width, and the height of each row of panels."""
+    panels, columns = figure.panels, figure.columns
+    rows = [panels[start : start + columns] for start in range(0, len(panels), columns)]
+    width = 6.5 if columns == 1 else min(4.3 * columns, 8 + 0.9 * columns)
+    usual = 4.2 if len(rows) == 1 else min(3.3, 1.3 + 4 / len(rows))
+
+    def height(row: Sequence[Panel]) -> float:
+        if not all(panel.y.names for panel in row) or (columns > 1 and row[0].y.every > 1):
+            return usual
+        each = max(0.26, 0.19 * row[0].y.slots)
+        return min(1.8 + len(row[0].y.names) * each, 40 / len(rows))
+
+    heights = list(map(height, rows))
+    if any(isinstance(mark, Tiles) for mark in panels[0].marks):
+        width, heights = max(5.5, heights[0] + 2), [max(4.5, heights[0] + 1)]
+    longest = max((len(lettering(name)) for p in panels for name in p.y.names), default=0)
+    key = max((len(lettering(name)) for name in figure.legend), default=0)
+    return width + (0.6 + 0.07 * max(key, 8)) * bool(key) + 0.07 * max(longest - 12, 0), heights
+
+
+def _legend(canvas: Any, figure: Figure, colors: list[str]) -> None:
+    """Each colour's key is of the kind of mark that has it."""
+    from matplotlib.lines import Line2D
+
+    marks = [mark for panel in figure.panels for mark in panel.marks]
+    keys, names = [], []
+    for place, name in enumerate(figure.legend):
+        own = [mark for mark in marks if getattr(mark, "color", None) == place]
+        if name and (kinds := set(map(type, own))):
+            symbol = "s" if Box in kinds else "o" if Points in kinds else "s" * (Line not in kinds)
+            style = min(("--" if m.dashed else "-" for m in own if isinstance(m, Line)), default="")
+            keys.append(Line2D([], [], color=colors[place], marker=symbol, ls=style, lw=1.8))
+            names.append(lettering(name))
+    if keys:
+        canvas.legend(keys, names, title=lettering(figure.legend_title), loc="outside right center")
 
 
 def _panel(axes: Any, panel: Panel, colors: list[str], crowd: int) -> None:
+    """Points are drawn as if among a `crowd`, where clouds must look alike, or else by theirs."""
     clouds = [mark for mark in panel.marks if isinstance(mark, Points)]
     x, y = (np.concatenate([[], *(getattr(cloud, side) for cloud in clouds)]) for side in "xy")
-    alone = iter(
-        np.split(loners(x, y) & (crowd > 2000), np.cumsum([len(c.x) for c in clouds], dtype=int))
-    )
+    alone = iter(np.split(loners(x, y), np.cumsum([len(c.x) for c in clouds], dtype=int)))
     for mark in panel.marks:
         place = getattr(mark, "color", None)
-        color = _INK if place is None else colors[place]
+        color = INK if place is None else colors[place]
         if isinstance(mark, Points):
-            _points(axes, np.asarray(mark.x), np.asarray(mark.y), next(alone), color, crowd)
+            among = crowd or len(mark.x)
+            _points(axes, np.asarray(mark.x), np.asarray(mark.y), next(alone), color, among)
         else:
             _mark(axes, mark, color)
 
@@ -180,38 +195,6 @@ def _frame(axes: Any, panel: Panel, labels_x: bool, labels_y: bool) -> None:
     if panel.x.names:
         axes.set_xticks(axes.get_xticks(), axes.get_xticklabels(), rotation=40, ha="right")
     axes.tick_params(labelbottom=labels_x)
-
-
-def _annotate(axes: Any, panel: Panel) -> None:
-    """Draw the marks that depend on where the axes end, once that is settled."""
-    if not (marks := [mark for mark in panel.marks if isinstance(mark, Contour | Labels)]):
-        return
-    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
-    taken: list[Any] = []
-    for mark in marks:
-        x, y = np.asarray(mark.x, float), np.asarray(mark.y, float)
-        shares = axes.transLimits.transform(np.column_stack([x, y]))
-        inside = np.flatnonzero(((shares >= 0) & (shares <= 1)).all(axis=1)).tolist()
-        if isinstance(mark, Contour):
-            axes.plot(x, y, ":", lw=1.2, color=_GUIDE)
-            texts = dict.fromkeys(inside[-1:], mark.label)
-        else:
-            texts = {place: mark.texts[place] for place in inside}
-        ink = _GUIDE if isinstance(mark, Contour) else _INK
-        for place, text in texts.items():
-            _label(axes, lettering(text, 24), (x[place], y[place]), ink, taken)
-
-
-def _label(axes: Any, text: str, point: tuple[float, float], ink: str, taken: list[Any]) -> None:
-    """Write it on the first side of the point that is free, if any is."""
-    for shift, across, up in _SIDES:
-        style = {"ha": across, "va": up, "size": 8, "color": ink, "in_layout": False}
-        label = axes.annotate(text, point, shift, textcoords="offset points", **style)
-        box = label.get_window_extent()
-        if axes.bbox.padded(8).count_contains(box.corners()) == 4 and not box.count_overlaps(taken):
-            taken.append(box)
-            return
-        label.remove()
 
 
 def _axis(drawn: Any, axis: Axis, is_labelled: bool) -> None:
@@ -233,6 +216,7 @@ def _points(axes: Any, x: Floats, y: Floats, alone: Mask, color: str, crowd: int
     size = np.interp(math.log10(crowd + 1), [1.3, 2.5, 4.7], [6.5, 4.5, 1.8])
     alpha = np.interp(math.log10(crowd + 1), [1.3, 1.8, 3, 4.7], [0.95, 0.7, 0.5, 0.2])
     style = {"color": color, "mew": 0, "rasterized": crowd > 5000}
+    alone = alone & (crowd > 2000)
     kept = ~alone
     if crowd > _MOST_POINTS:  # an even sample, and one point from every spot that holds any
         kept &= np.arange(len(x)) % (crowd // _MOST_POINTS + 1) == 0
@@ -248,13 +232,15 @@ def _mark(axes: Any, mark: Mark, color: str) -> None:
         case Band(x, low, high):
             axes.fill_between(x, low, high, color=color, alpha=0.18, lw=0)
         case Guide(kind, at, label):
-            style = {"color": _GUIDE, "lw": 1, "ls": "--"}
+            style = {"color": GUIDE, "lw": 1, "ls": "--"}
             if kind == "diagonal":
                 start = max(axes.dataLim.x0, axes.dataLim.y0) if axes.has_data() else 0
                 axes.axline((start, start), slope=1, **style)
             else:
                 (axes.axhline if kind == "horizontal" else axes.axvline)(at, **style)
-            if label:
+            if label and kind == "horizontal":
+                axes.text(0.01, at, label, transform=axes.get_yaxis_transform(), va="bottom")
+            elif label:
                 axes.text(at, 1, f" {label}", transform=axes.get_xaxis_transform(), va="top")
         case Ranges(at, low, high, horizontal, thick) if thick:
             edge = {"edgecolor": "white", "linewidth": 0.5 * (len(at) < 150)}
@@ -262,9 +248,9 @@ def _mark(axes: Any, mark: Mark, color: str) -> None:
                 at, np.subtract(high, low), thick, low, color=color, **edge
             )
         case Ranges(at, low, high, horizontal):
-            (axes.hlines if horizontal else axes.vlines)(
-                at, low, high, color=color, lw=1.8 if horizontal else 0.6
-            )
+            some = (np.asarray(part)[:: 1 + len(at) // _MOST_RANGES] for part in (at, low, high))
+            weight = 1.8 if horizontal else 1.2 if len(at) <= 30 else 0.6
+            (axes.hlines if horizontal else axes.vlines)(*some, color=color, lw=weight)
         case Box(at, (least, low, middle, high, most), thick):
             axes.hlines([at, at], [least, high], [low, most], color=color, lw=1.2)
             axes.barh(at, high - low, thick, low, color=color + "44", edgecolor=color)
@@ -275,5 +261,5 @@ def _mark(axes: Any, mark: Mark, color: str) -> None:
             axes.grid(False)
             axes.figure.colorbar(shown, label="Correlation")
             for (row, column), value in np.ndenumerate(values) if len(values) <= 14 else ():
-                ink = "white" if abs(value) > 0.6 else _INK
+                ink = "white" if abs(value) > 0.6 else INK
                 axes.text(column, row, f"{value:.2f}", ha="center", va="center", size=8, color=ink)

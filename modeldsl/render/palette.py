@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from modeldsl.core.figures import Figure
 
+INK, GUIDE = "#222222", "#666666"  # of text, and of reference lines
 # Okabe and Ito's, then some of Paul Tol's, and last the grey of `figures.MUTED`.
 DISTINCT = (
     *("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#999933"),

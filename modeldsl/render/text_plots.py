@@ -29,15 +29,15 @@ from modeldsl.core.figures import (
     lettering,
 )
 from modeldsl.render.palette import DISTINCT  # a graded palette's dark end is lost on black
+from modeldsl.render.text_labels import Limits, Room
 from modeldsl.render.thinning import one_per_cell
 
 _NARROWEST = 34
 _FRAME = 3  # lines: the two edges, and the ticks
-_MARGIN = 7  # columns, about: the two edges, and the ticks
-_SYMBOLS = "•×○△□◇+*▽#@%"  # so that groups differ without colour too
+_FEW = 200  # points; more are drawn as dots
+_SYMBOLS = "•×○△□◇+*▽#@·"  # so that groups differ without colour too
 _FILLS = "▓░█▒#=+*o%@x"
-_LAYERS = {Band: -2, Contour: -1, Guide: -1, Labels: 1}  # the higher covers the lower
-Limits = tuple[float, float]
+_LAYERS = {Band: -3, Contour: -2, Guide: -2, Line: -1, Box: 1}  # the higher covers the lower
 
 
 def text_plot(figure: Figure, width: int) -> Iterator[Text]:
@@ -46,34 +46,37 @@ def text_plot(figure: Figure, width: int) -> Iterator[Text]:
         yield from _shaded(tiles, figure.panels[0].y.names)
         return
     columns = max(1, min(figure.columns, width // _NARROWEST))
+    columns -= columns > 2 and len(figure.panels) % columns == 1  # leave no panel alone in a row
     for start in range(0, len(figure.panels), columns):
-        drawn = [
-            _panel(
-                panel, figure, min(width, 110) // columns - 1, 18 if len(figure.panels) == 1 else 12
-            )
-            for panel in figure.panels[start : start + columns]
-        ]
-        for lines in zip(*drawn):
+        row = figure.panels[start : start + columns]
+        is_listed = all(panel.y.names and panel.y.names == row[0].y.names for panel in row)
+        size = min(width, 120) // columns - 1, 18 if len(figure.panels) == 1 else 13
+        for lines in zip(*(_panel(panel, figure, *size, is_listed) for panel in row)):
             yield Text(" ").join(map(Text.from_ansi, lines))
-    if figure.legend:
-        legend = Text(f"{lettering(figure.legend_title)}: " if figure.legend_title else "")
-        symbols = {
-            mark.color: _symbol(mark, True)
-            for p in figure.panels
-            for mark in p.marks
-            if hasattr(mark, "color") and not isinstance(mark, Line | Band)
-        }
-        for place, name in enumerate(figure.legend):
-            legend.append(
-                symbols.get(place, "─") * bool(name), DISTINCT[place % len(DISTINCT)]
-            ).append(f" {lettering(name)}  ")
-        yield legend
+    yield from _legend(figure, width)
+
+
+def _legend(figure: Figure, width: int) -> Iterator[Text]:
+    marks = [mark for panel in figure.panels for mark in panel.marks if hasattr(mark, "color")]
+    symbols = {mark.color: "─" for mark in marks}
+    symbols |= {m.color: _symbol(m, True) for m in marks if _symbol(m, True) != "braille"}
+    line = Text(f"{lettering(figure.legend_title)}: " if figure.legend_title else "")
+    for place, name in enumerate(figure.legend):
+        if name and place in symbols:
+            key = Text.assemble((symbols[place], DISTINCT[place % len(DISTINCT)]), " ")
+            key.append(lettering(name) + "  ")
+            if line.cell_len + key.cell_len > width:
+                yield line
+                line = Text()
+            line += key
+    if line:
+        yield line
 
 
 def _symbol(mark: Mark, has_legend: bool) -> str:
     place = getattr(mark, "color", None) or 0
     if isinstance(mark, Points):
-        return _SYMBOLS[place % len(_SYMBOLS)] if has_legend or len(mark.x) <= 200 else "braille"
+        return _SYMBOLS[place % len(_SYMBOLS)] if has_legend or len(mark.x) <= _FEW else "braille"
     return _FILLS[place % len(_FILLS)] if getattr(mark, "thick", 0) else "braille"
 
 
@@ -145,30 +148,36 @@ def _ticks(axis: Axis, limits: Limits, most: int) -> tuple[list[float], list[str
     return places, [phrasing.number(place, 8) for place in places]
 
 
-def _panel(panel: Panel, figure: Figure, width: int, height: int) -> list[str]:
+def _panel(panel: Panel, figure: Figure, width: int, height: int, is_listed: bool) -> list[str]:
+    """If `is_listed`, each name down the side gets a line."""
     import plotext
 
     peers = figure.panels if figure.shares_axes else [panel]
     across, up = _limits(panel.x, 0, peers), _limits(panel.y, 1, peers)
-    if panel.y.names and all(p.y.names == panel.y.names for p in figure.panels):
-        slots = len({mark.color for p in peers for mark in p.marks if isinstance(mark, Box)})
-        height = _FRAME + len(panel.y.names)
-        if slots > 1:  # a line for each box of a level, and one between levels
-            height, up = _FRAME + len(panel.y.names) * (slots + 1), (-0.5, len(panel.y.names) - 0.5)
+    if is_listed:
+        names, slots = len(panel.y.names), panel.y.slots
+        height = _FRAME + names
+        if slots > 1:  # a line for each slot, and one between names
+            height = _FRAME + names * (slots + 1) - 1
+            up = panel.y.shift(0), names - 1 + panel.y.shift(slots - 1)
     plotext.terminal.limit(False, False)
     canvas = plotext.figure
     canvas.clear()
     canvas.theme("colorless")
     canvas.plot_size(width, height)
-    for mark in sorted(panel.marks, key=lambda mark: _LAYERS.get(type(mark), 0)):
+    is_dense = any(isinstance(mark, Points) and len(mark.x) > _FEW for mark in panel.marks)
+    layers = {**_LAYERS, Line: 1} if is_dense else _LAYERS
+    for mark in sorted(panel.marks, key=lambda mark: layers.get(type(mark), 0)):
         place = getattr(mark, "color", None)
         ink = None if place is None else tuple(bytes.fromhex(DISTINCT[place % len(DISTINCT)][1:]))
         pen = _Pen(canvas, plotext.pixel(foreground=ink), across, up, (2 * width, 4 * height))
-        pen.mark(mark, _symbol(mark, bool(figure.legend)))
+        is_bold = is_dense and isinstance(mark, Line)  # or it would be lost in the cloud
+        pen.mark(mark, "hd" if is_bold else _symbol(mark, bool(figure.legend)))
+    places, ticks = _ticks(panel.y, up, height // 3)
+    margin = 2 + max(map(cell_len, ticks), default=0)
+    _write_labels(canvas, panel, Room(across, up, width - margin, height - _FRAME))
     canvas.ruler("x").lim(*across).ticks(*_ticks(panel.x, across, max(3, width // 11)))
-    canvas.ruler("y").lim(*up).ticks(*_ticks(panel.y, up, height // 3)).direction(
-        -1 if panel.y.names else 1
-    )
+    canvas.ruler("y").lim(*up).ticks(places, ticks).direction(-1 if panel.y.names else 1)
 
     def caption(text: str, align: Callable[[str, int], str]) -> list[str]:
         return [set_cell_size(align(lettering(text, width), width), width)]
@@ -180,6 +189,24 @@ def _panel(panel: Panel, figure: Figure, width: int, height: int) -> list[str]:
         *canvas.build().string().splitlines(),
         *caption(panel.x.label, str.center),
     ]
+
+
+def _write_labels(canvas: Any, panel: Panel, room: Room) -> None:
+    (_, right), (bottom, top) = room.across, room.up
+    wanted = [each for m in panel.marks if isinstance(m, Labels) for each in zip(m.x, m.y, m.texts)]
+    ends: dict[str, tuple[float, float]] = {}
+    for mark in panel.marks:
+        if isinstance(mark, Contour) and bottom < (end := np.interp(right, mark.x, mark.y)) < top:
+            ends.setdefault(mark.label, (right, float(end)))
+        elif isinstance(mark, Guide) and mark.label:
+            ends[mark.label] = (mark.at, top) if mark.kind == "vertical" else (right, mark.at)
+    wanted += [(*end, label) for label, end in ends.items()]
+    for mark in panel.marks if wanted else ():
+        if isinstance(mark, Points):
+            room.occupy(mark.x, mark.y)
+    for x, y, label in wanted:
+        if start := room.claim(x, y, text := lettering(label, 18)):
+            canvas.draw(canvas.text(*start, text))
 
 
 @dataclass(frozen=True)
@@ -194,29 +221,11 @@ class _Pen:
         import plotext
 
         x, y = np.asarray(x, float), np.asarray(y, float)
-        kept = np.sort(one_per_cell(x, y, *self.dots)) if len(x) > 200 else np.isfinite(x + y)
+        kept = np.sort(one_per_cell(x, y, *self.dots)) if len(x) > _FEW else np.isfinite(x + y)
         if len(x[kept]):
             marker = plotext.marker(symbol, self.ink)
             signal = self.canvas.signal(x[kept].tolist(), y[kept].tolist(), marker=marker)
             self.canvas.draw(signal.lines(joined))
-
-    def _label(self, x: Any, y: Any, texts: Sequence[str]) -> None:
-        """Write each towards the middle from its point, unless an earlier one is there."""
-        columns, lines = self.dots[0] // 2 - _MARGIN, self.dots[1] // 4 - _FRAME
-        taken: set[tuple[int, int]] = set()
-        for left, height, text in zip(x, y, texts):
-            across = (left - self.across[0]) / (self.across[1] - self.across[0])
-            up = (height - self.up[0]) / (self.up[1] - self.up[0])
-            if not (0 <= across <= 1 and 0 <= up <= 1):
-                continue
-            text, side = lettering(text, 16), -1 if across > 0.5 else 1
-            column, line = round(across * columns), round(up * (lines - 1))
-            cells = {(column + side * step, line) for step in range(cell_len(text) + 2)}
-            if not cells & taken:
-                taken |= cells
-                start = left + side * (self.across[1] - self.across[0]) / columns
-                alignment = "left" if side > 0 else "right"
-                self.canvas.draw(self.canvas.text(start, height, text, alignment=alignment))
 
     def mark(self, mark: Mark, symbol: str) -> None:
         match mark:
@@ -226,13 +235,9 @@ class _Pen:
                 for at in np.linspace(*self.across, self.dots[0]):
                     edges = [np.interp(at, x, edge, np.nan, np.nan) for edge in (low, high)]
                     self._draw([at, at], np.clip(edges, *self.up), "░")
-            case Labels(x, y, texts):
-                self._label(x, y, texts)
-            case Contour(x, y, label):
-                x, y = np.asarray(x), np.asarray(y)
-                inside = (x <= self.across[1]) & (self.up[0] <= y) & (y <= self.up[1])
-                self._draw(x[inside], y[inside], "·")
-                self._label(x[inside][-1:], y[inside][-1:], [label])
+            case Contour(x, y):
+                places = np.linspace(*self.across, self.dots[0] // 4)
+                self._draw(places, np.interp(places, x, y, np.nan, np.nan), "·", joined=False)
             case Guide("horizontal", at):
                 self._draw(self.across, [at, at], "┄")
             case Guide("vertical", at):
