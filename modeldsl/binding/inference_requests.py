@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from modeldsl.binding.judging_requests import ReadsModel
 from modeldsl.binding.model_requests import Searches
 from modeldsl.binding.names import Names
-from modeldsl.binding.request import not_negative, positive, whole
+from modeldsl.binding.request import Share, Words, not_negative, positive, whole
 from modeldsl.search.criteria import CRITERIA
 
 
@@ -22,4 +23,14 @@ class Average(Searches, rule="average"):
                 f"`{self.criterion}` gives the models no weights.",
                 "Use aic, aicc or bic; or for a quasi family, qaic or qaicc.",
             )
+        super().check(names)
+
+
+class Effects(ReadsModel, rule="effects"):
+    subjects: Words = ()
+    level: Share = 0.95
+
+    def check(self, names: Names) -> None:
+        if self.subjects and names.kinds.get(self.subjects[0].text) == "model":
+            self.model, self.subjects = self.subjects[0], self.subjects[1:]
         super().check(names)
