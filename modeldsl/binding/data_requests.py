@@ -233,6 +233,7 @@ class Split(Request, rule="split"):
     where: MaybeExpression = None
     seed: Seed = 1
     stratify: MaybeWord = None
+    grouping: MaybeWord = None
     parts: Words = ()
 
     @property
@@ -244,6 +245,9 @@ class Split(Request, rule="split"):
             raise ScriptError("The two parts need different names.", "Write `as train, test`.")
         for clause in ("seed", "stratify") if self.where else ():
             self.refuse(clause, f"`{clause}` is for a random split.", "Leave it out.")
+        if self.where or self.stratify:
+            other = "where" if self.where else "stratify"
+            self.refuse("grouping", f"`group` and `{other}` do not go together.", "Keep one.")
 
     def declare(self, names: Names) -> None:
         for name in self.part_names:

@@ -68,9 +68,38 @@ def check_model_name(request: Request, name: str) -> None:
         request.refuse("alias", message, f"Choose another name, such as `{name}_model`.")
 
 
+MAX_REPEATS = 1000
+FOLD_CLAUSES = ("folds", "seed", "stratify", "grouping", "after", "repeats")
+
+
 class TakesFolds(Request):
     folds: Annotated[int | ex.Word | None, _folds] = None  # a word is a column, or `loo`
     seed: Seed = 1
+    stratify: MaybeWord = None
+    grouping: MaybeWord = None
+    after: MaybeWord = None
+    repeats: Annotated[int, whole(1, MAX_REPEATS)] = 1
+
+    @property
+    def asks_for_folds(self) -> bool:
+        return bool(self.given.keys() & FOLD_CLAUSES)
+
+    def __post_init__(self) -> None:
+        ruled_out: tuple[str, ...]
+        if isinstance(self.folds, ex.Word) and not self.folds.means("loo"):
+            ruled_out, why = FOLD_CLAUSES[2:], f"`{self.folds.text}` already gives each row's fold"
+        elif self.after:
+            ruled_out, why = ("stratify", "grouping", "repeats"), "`after` puts the folds in order"
+        elif isinstance(self.folds, ex.Word):
+            ruled_out, why = ("stratify", "repeats"), "`folds loo` leaves nothing to chance"
+        else:
+            return
+        for clause in ruled_out:
+            self.refuse(clause, f"`{_keyword(clause)}` does not apply: {why}.", "Keep one of them.")
+
+
+def _keyword(clause: str) -> str:
+    return "group" if clause == "grouping" else clause
 
 
 class TakesErrors(Request):
@@ -138,9 +167,11 @@ class Searches(MakesModel, TakesFolds):
         super().check(names)
         if self.family:
             self.criterion_for(FAMILIES[self.family])
-        for clause, owner in {"folds": "cv", "seed": "cv", "enter": "p", "remove": "p"}.items():
+        owners = dict.fromkeys(FOLD_CLAUSES, "cv") | {"enter": "p", "remove": "p"}
+        for clause, owner in owners.items():
             if self.criterion != owner:
-                self.refuse(clause, f"`{clause}` belongs to `by {owner}`.", f"Add `by {owner}`.")
+                message = f"`{_keyword(clause)}` belongs to `by {owner}`."
+                self.refuse(clause, message, f"Add `by {owner}`.")
 
     def criterion_for(self, family: Family) -> str:
         if self.criterion not in family.criteria:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from modeldsl.binding.judging_requests import ReadsModel, ScoresModel
+from modeldsl.binding.judging_requests import KeepsRows, ReadsModel, ScoresModel
 from modeldsl.binding.model_requests import TakesFolds
 from modeldsl.binding.request import Seed, whole
 
 MAX_RESAMPLES = 100_000
 
 
-class Crossvalidate(ScoresModel, TakesFolds, rule="crossvalidate"):
+class Crossvalidate(ScoresModel, TakesFolds, KeepsRows, rule="crossvalidate"):
     pass
 
 

@@ -47,8 +47,8 @@ def compare(request: requests.Compare, workspace: Workspace) -> Result:
         found.add_test(
             [scoring.before_recoding(m, test, relatives, notes) for m in models], how, notes
         )
-    if request.is_resampled:
-        found.add_folds(*folds_for(request, found.models[0], workspace), how, notes)
+    if request.asks_for_folds:
+        found.add_folds(models, *folds_for(request, models[0], workspace), how, notes)
     if found.differences and models[0].frame.weights is not None:
         scoring.note_weights(models[0].predictor, how, notes)
     repeat_caveats(found.models, notes, by_likelihood=True)

@@ -9,11 +9,13 @@ from modeldsl.commands.load import size_of, size_table
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
+from modeldsl.core.columns import Mask
 from modeldsl.core.errors import ScriptError
-from modeldsl.core.results import Paragraph, Result
+from modeldsl.core.results import Notes, Paragraph, Result
 from modeldsl.data import changes
-from modeldsl.data.dataset import Change
+from modeldsl.data.dataset import Change, Dataset
 from modeldsl.data.duplicates import warn_of_copies
+from modeldsl.data.sampling import held_out_groups
 from modeldsl.data.steps import what_saw_every_row
 
 
@@ -101,15 +103,25 @@ def drop_duplicates(request: requests.DropDuplicates, workspace: Workspace) -> R
     return _changed(workspace, partial(changes.without_copies, names=names))
 
 
+def _groups_at_random(data: Dataset, notes: Notes, share: float, seed: int, by: str) -> Mask:
+    return held_out_groups(data.columns[by], share, seed)
+
+
+def _on_groups(name: str, train: Dataset, test: Dataset) -> str:
+    kept, held = (len(set(part.columns[name].values.tolist())) for part in (train, test))
+    return f"{test.name} has {held:,} of the {kept + held:,} groups of `{name}`."
+
+
 @command(
     requests.Split,
     Help(
         "split",
         "Set rows aside to test models on.",
-        "split test SHARE [seed N] [stratify COLUMN] [as TRAIN, TEST]\n"
+        "split test SHARE [seed N] [stratify COLUMN | group COLUMN] [as TRAIN, TEST]\n"
         "split test where CONDITION [as TRAIN, TEST]",
         "It makes `train`, which becomes the current data, and `test`, which `evaluate` then "
-        "uses. A seed picks the rows that scikit-learn's train_test_split picks.",
+        "uses. A seed picks the rows that scikit-learn's train_test_split picks. With `group`, "
+        "rows that share a value stay together, and the share is of those values.",
         "split test 20% seed 7\nfit tip ~ bill\nevaluate",
     ),
 )
@@ -124,13 +136,19 @@ def split(request: requests.Split, workspace: Workspace) -> Result:
     names = request.part_names
     if request.where:
         held = partial(changes.rows_meeting, condition=request.where, rest=names[0])
+    elif request.grouping:
+        by = data.resolve(request.grouping)
+        held = partial(_groups_at_random, share=request.share, seed=request.seed, by=by)
     else:
-        by = data.resolve(request.stratify) if request.stratify else None
-        held = partial(changes.rows_at_random, share=request.share, seed=request.seed, by=by)
+        strata = data.resolve(request.stratify) if request.stratify else None
+        held = partial(changes.rows_at_random, share=request.share, seed=request.seed, by=strata)
     train = data.changed(partial(changes.training_part, held=held, names=names), workspace.notes)
     assert train.part and train.part.test
     test = train.part.test
-    warn_of_copies(data, workspace.notes)
+    if request.grouping:
+        workspace.notes.say(_on_groups(by, train, test))
+    else:
+        warn_of_copies(data, workspace.notes)
     workspace.keep(train)
     workspace.keep(test)
     workspace.use(train)

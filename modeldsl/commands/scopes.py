@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from modeldsl.binding import model_requests as requests
+from modeldsl.binding.judging_requests import Compare
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.names import find_column
+from modeldsl.estimators.marks import Marks
+from modeldsl.explain.fold_advice import fold_advice
 from modeldsl.families import FAMILIES
 from modeldsl.families.links import LINKS
 from modeldsl.inference.covariance import Covariance
@@ -24,6 +26,11 @@ from modeldsl.models.recipe import Recipe, Written
 from modeldsl.search.criteria import CRITERIA
 from modeldsl.search.folds import Folding
 from modeldsl.syntax import expression_nodes as ex
+
+FOLDS_USAGE = (
+    "[folds N|COLUMN|loo] [seed N] [repeats N]\n"
+    "      [stratify COLUMN] [group COLUMN] [after COLUMN]"
+)
 
 
 def recipe_of(
@@ -57,8 +64,13 @@ def recipe_of(
         elif not family and base.family != FAMILIES["gaussian"]:
             notes.say(f"The response is not {base.name}'s, so its family is not taken.")
     assert response
-    fold_column = folding.column if folding else None
-    jobs = {weights: "the weights", fold_column: "the folds", covariance.cluster: "the clusters"}
+    folding = folding or Folding()
+    jobs = {
+        weights: "the weights",
+        folding.column: "the folds",
+        folding.group: "the groups",
+        covariance.cluster: "the clusters",
+    }
     written = Written(
         response,
         request.formula.terms,
@@ -69,8 +81,7 @@ def recipe_of(
     named = in_formula | _named_models(workspace, *terms.values())
     formulas = {name: model.stands_for for name, model in named.items()}
     formula = written.formula(data, formulas, notes)
-    also = [fold_column] if fold_column else []
-    frame = ModelFrame.of(formula, data, family, link, weights, covariance, also, notes)
+    frame = ModelFrame.of(formula, data, family, link, weights, covariance, folding.columns, notes)
     parents = {name: model.recipe for name, model in named.items() if model.has_chosen_terms}
     return Recipe(frame, written=written, models=formulas, parents=parents)
 
@@ -115,9 +126,12 @@ def search_of(
 
 
 def folding_of(request: requests.TakesFolds, data: Dataset) -> Folding:
-    if not isinstance(folds := request.folds, ex.Word):
-        return Folding(folds, request.seed)
-    return Folding("loo") if folds.means("loo") else Folding("column", column=data.resolve(folds))
+    if isinstance(folds := request.folds, ex.Word) and not folds.means("loo"):
+        return Folding("column", column=data.resolve(folds))
+    words = request.stratify, request.grouping, request.after
+    stratify, group, after = (data.resolve(word) if word else None for word in words)
+    how: int | Literal["loo"] | None = "loo" if isinstance(folds, ex.Word) else folds
+    return Folding(how, request.seed, None, stratify, group, after, request.repeats)
 
 
 def with_later_columns(model: Model, workspace: Workspace, *words: object) -> Model:
@@ -141,12 +155,24 @@ def with_later_columns(model: Model, workspace: Workspace, *words: object) -> Mo
 
 def folds_for(
     request: requests.TakesFolds, model: Model, workspace: Workspace
-) -> tuple[Folding, Positions | None]:
-    """The folding, and if a column gives it, a code for each row of the model's data."""
-    frame = with_later_columns(model, workspace, request.folds).frame
+) -> tuple[Folding, Marks]:
+    """The folding, and its marks for each row of the model's data."""
+    words = request.folds, request.stratify, request.grouping, request.after
+    frame = replace(model.recipe.scope, data=with_later_columns(model, workspace, *words).data)
     folding = folding_of(request, frame.data)
-    if (codes := frame.groups(folding)) is None:
-        return folding, None
-    groups = np.zeros(len(frame.data), np.intp)
-    groups[frame.used] = codes
-    return folding, groups
+    if not (folding.column or folding.group or folding.after or _was_advised(workspace)):
+        for text in fold_advice(model):
+            workspace.notes.say(text)
+    return folding, frame.marks(folding).spread(frame.used)
+
+
+def _was_advised(workspace: Workspace) -> bool:
+    """Whether any model has been cross-validated since the last data came in."""
+    for request in (done.request for done in reversed(workspace.history)):
+        if request.keyword in ("load", "simulate"):
+            break
+        if request.keyword == "crossvalidate" or (
+            isinstance(request, Compare) and request.asks_for_folds
+        ):
+            return True
+    return False

@@ -7,7 +7,7 @@ from dataclasses import replace
 from modeldsl.binding import shrink_requests as requests
 from modeldsl.commands.fit import made
 from modeldsl.commands.registry import Help, command
-from modeldsl.commands.scopes import folding_of, recipe_of
+from modeldsl.commands.scopes import FOLDS_USAGE, folding_of, recipe_of
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Result
@@ -17,7 +17,7 @@ from modeldsl.search.folds import Folding
 from modeldsl.search.penalized import Penalty
 from modeldsl.syntax.expression_nodes import Node
 
-_FOLDS = "[folds N|COLUMN|loo] [seed N] [as NAME] [weights COLUMN]"
+_FOLDS = f"{FOLDS_USAGE}\n      [as NAME] [weights COLUMN]"
 
 
 def _recipe(

@@ -12,12 +12,14 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.core.numerals import as_float
 
 
-def held_out(length: int, share: float, seed: int, strata: Column | None = None) -> Mask:
+def held_out(
+    length: int, share: float, seed: int, strata: Column | None = None, noun: str = "row"
+) -> Mask:
     """The test rows of `train_test_split`."""
     size = math.ceil(share * length)
     if size >= length:
         raise ScriptError(
-            f"Holding out {phrasing.percent(share)} of {phrasing.count(length, 'row')} leaves "
+            f"Holding out {phrasing.percent(share)} of {phrasing.count(length, noun)} leaves "
             "none to train on.",
             "Hold out a smaller share.",
         )
@@ -45,10 +47,24 @@ def _stratified(strata: Column, share: float, size: int, seed: int) -> Positions
             "Change the share, or stratify by a column with fewer values.",
         )
     # scikit-learn draws group by group, in the order in which their labels sort.
-    labels = np.array(strata.levels)
-    is_numeric = all(not math.isnan(as_float(label)) for label in labels)
-    order = np.argsort(np.argsort(labels.astype(float) if is_numeric else labels))
     rows = np.arange(len(strata))
     return train_test_split(
-        rows, test_size=share, random_state=seed, stratify=order[strata.values]
+        rows, test_size=share, random_state=seed, stratify=sorted_codes(strata)
     )[1]
+
+
+def held_out_groups(groups: Column, share: float, seed: int) -> Mask:
+    """The rows of the groups that `train_test_split` picks from the sorted distinct values."""
+    if groups.missing.any():
+        raise ScriptError("The column to group by has gaps.", "Use `drop missing` or `fill`.")
+    distinct, codes = np.unique(sorted_codes(groups), return_inverse=True)
+    return held_out(len(distinct), share, seed, noun="group")[codes]
+
+
+def sorted_codes(column: Column) -> Positions:
+    """A code for each value, in the order in which NumPy would sort the values. It has no gaps."""
+    if column.levels is None:
+        return np.unique(column.values, return_inverse=True)[1]
+    labels = np.array(column.levels)
+    is_numeric = all(not math.isnan(as_float(label)) for label in labels)
+    return np.argsort(np.argsort(labels.astype(float) if is_numeric else labels))[column.values]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from modeldsl.core.columns import Floats, Mask, Positions
 from modeldsl.estimators import kernels
+from modeldsl.estimators.marks import UNMARKED, Marks, if_repeated
 from modeldsl.estimators.scope import Scope
 from modeldsl.linalg.aliasing import Aliasing
 from modeldsl.linalg.arrays import lengths_of, row_squares
@@ -72,12 +73,14 @@ class Problem:
     weights: Floats | None = None
     offset: Floats | None = None
     cells: Sequence[Positions] = ()  # for each term with categories, each row's combination
-    groups: Positions | None = None  # each row's fold, where a column gives the folds
+    marks: Marks = UNMARKED  # for the folds of its own search
     # The same rows, with the design's transforms learnt from only some of them.
     relearn: Callable[[Positions], Problem] | None = None
     stand_in: Floats | None = None  # rows already known to reduce to the same thing
     clusters: Positions | None = None  # each row's, for clustered errors
     imputed: Mask | None = None  # the rows whose response was filled in, and is never scored
+    outer: Marks = UNMARKED  # those of the folds that these rows are a training set of
+    originals: Positions | None = None  # where rows are copies, the row that each is a copy of
     sparse: Any = None  # the matrix as compressed rows, where that is far smaller
 
     @classmethod
@@ -291,11 +294,13 @@ class Problem:
             part(self.weights),
             part(self.offset),
             [cells[chosen] for cells in self.cells],
-            part(self.groups),
+            self.marks.take(chosen),
             relearn if self.relearn else None,
             stand_in,
             part(self.clusters),
             part(self.imputed),
+            self.outer.take(chosen),
+            if_repeated(chosen if self.originals is None else self.originals[chosen]),
             part(self.sparse),
         )
 

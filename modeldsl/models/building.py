@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import singledispatch
 
+import numpy as np
+
 from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
@@ -16,10 +18,9 @@ from modeldsl.models import search_report
 from modeldsl.models.model import Model
 from modeldsl.models.model_frame import ModelFrame
 from modeldsl.models.recipe import Recipe
-from modeldsl.models.unscored import warn_unscored
+from modeldsl.models.unscored import note_folds, warn_unscored
 from modeldsl.search.components import ComponentsResult
 from modeldsl.search.criterion_context import criterion_context
-from modeldsl.search.folds import scorable
 from modeldsl.search.held_out import HeldOut
 from modeldsl.search.penalized import PenalizedResult
 from modeldsl.search.selection import Choice
@@ -54,7 +55,9 @@ def _searched(
 ) -> Model:
     scope = recipe.scope.formula
     if isinstance(choice.scorer, HeldOut):
-        warn_unscored(recipe.scope, problem, choice.scorer.folds, choice.scorer.scored, notes)
+        if folding := choice.search.folding:
+            note_folds(folding, problem.marks, choice.scorer.passes, notes)
+        warn_unscored(recipe.scope, problem, choice.scorer.passes, choice.scorer.scored, notes)
     report = (
         search_report.stepwise_report(choice, scope)
         if isinstance(choice, StepwiseResult)
@@ -79,8 +82,10 @@ def _shrunk(
         if isinstance(choice, PenalizedResult)
         else search_report.components_report(choice, choice.curve or choice.search.curve(problem))
     )
-    folds = choice.search.folding.numbers(problem)
-    warn_unscored(recipe.scope, problem, folds, scorable(problem, folds), notes)
+    passes = choice.search.folding.splits(problem)
+    scored = np.logical_and.reduce([splits.scorable(problem) for splits in passes])
+    note_folds(choice.search.folding, problem.marks, passes, notes)
+    warn_unscored(recipe.scope, problem, passes, scored, notes)
     model = _model(name, recipe, recipe.scope, problem, Fit.at(problem, choice.estimates))
     return replace(model, report=report)
 

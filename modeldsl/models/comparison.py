@@ -11,16 +11,17 @@ import numpy as np
 import pandas as pd
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Mask, Positions
+from modeldsl.core.columns import Mask
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
+from modeldsl.estimators.marks import Marks
 from modeldsl.inference.near_ties import Difference, paired_difference
 from modeldsl.models import scoring, summaries
 from modeldsl.models.building import build, fitted
+from modeldsl.models.crossvalidation import crossvalidate
 from modeldsl.models.metrics import Scored
 from modeldsl.models.model import Model
-from modeldsl.models.resampling import crossvalidate
 from modeldsl.models.scoring import Scoring
 from modeldsl.search.folds import Folding
 
@@ -152,21 +153,27 @@ class Comparison:
         self._add("test", scored, self.models[0].family.compared_by)
 
     def add_folds(
-        self, folding: Folding, groups: Positions | None, how: Scoring, notes: Notes
+        self, models: Sequence[Model], folding: Folding, marks: Marks, how: Scoring, notes: Notes
     ) -> None:
-        """`groups` gives the fold of each row of the first model's data."""
-        frames = [model.recipe.for_resampling().scope for model in self.models]
+        """`models` are as they were made, and `marks` are for the first one's data."""
+        frames = [model.recipe.for_resampling().scope for model in models]
         rows = functools.reduce(np.intersect1d, (frame.rows.rows for frame in frames))
-        each = []
-        for model in self.models:
-            among, own = np.isin(model.data.rows, rows), None
-            if groups is not None:
-                own = np.zeros(len(among), np.intp)
-                own[among] = groups[np.isin(self.models[0].data.rows, rows)]
-            each.append(crossvalidate(model, folding, own, notes, among))
-        common = _common([found.has() for found in each])
-        metrics = [name for name in self.models[0].family.compared_by if name not in ("r2", "auc")]
-        self._add("cv", [found.scored(how, rows=common) for found in each], metrics)
+        marks, each = marks.take(np.isin(models[0].data.rows, rows)), []
+        for model in models:
+            among = np.isin(model.data.rows, rows)
+            each.append(crossvalidate(model, folding, marks.spread(among), notes, among))
+        metrics = [name for name in models[0].family.compared_by if name not in ("r2", "auc")]
+        repeats = [replace(self, differences={}) for _ in each[0]]
+        for repeat, passes in zip(repeats, zip(*each)):
+            common = _common([found.has() for found in passes])
+            repeat._add("cv", [found.scored(how, rows=common) for found in passes], metrics)
+        # Each figure is the mean over the repeats, which are no new rows and so shrink no error.
+        added = repeats[0].table.drop(columns=self.table.columns).select_dtypes(float)
+        means = {name: np.mean([r.table[name] for r in repeats], axis=0) for name in added}
+        self.table = repeats[0].table.assign(**means)
+        gaps = np.mean([repeat.differences["cv"] for repeat in repeats], axis=0)
+        gaps[:, 0] -= gaps[:, 0].min()
+        self.differences["cv"] = [Difference(*gap) for gap in gaps.tolist()]
 
     def _add(self, prefix: str, each: Sequence[Scored], metrics: Sequence[str]) -> None:
         if self.is_mixed:

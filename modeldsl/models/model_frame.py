@@ -11,6 +11,8 @@ from modeldsl.core.columns import Column, Floats, Mask, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
+from modeldsl.data.sampling import sorted_codes
+from modeldsl.estimators.marks import UNMARKED, Marks, if_repeated
 from modeldsl.estimators.problem import Problem
 from modeldsl.estimators.scope import Scope
 from modeldsl.expressions.coercion import as_numbers
@@ -38,6 +40,7 @@ class ModelFrame:
     weights_column: str | None
     covariance: Covariance = field(default_factory=Covariance)
     for_search: bool = False
+    outer: Marks = UNMARKED  # for each row of the data, those of the folds that it is resampled in
 
     @classmethod
     def of(
@@ -122,17 +125,34 @@ class ModelFrame:
 
     def codes(self, name: str, role: str) -> Positions:
         """A number for each distinct value of a column that puts the rows in folds or clusters."""
-        column = self.data.columns[name].take(self.used).as_category()
+        column = self._without_gaps(name, role)
+        if column.levels is None:
+            return sorted_codes(column)
+        return column.values.astype(np.intp)
+
+    def _without_gaps(self, name: str, role: str) -> Column:
+        column = self.data.columns[name].take(self.used)
         if column.missing.any():
             raise ScriptError(
                 f"`{name}` has gaps, so some rows would be in no {role}.",
                 f"Use `drop missing {written_name(name)}`, and fit the model again.",
             )
-        return column.values.astype(np.intp)
+        return column
 
-    def groups(self, folding: Folding | None) -> Positions | None:
-        """Each row's fold, where a column gives the folds."""
-        return self.codes(folding.column, "fold") if folding and folding.column else None
+    def marks(self, folding: Folding | None) -> Marks:
+        """Of the used rows. Folds and times follow the order of a category's levels."""
+        if not folding:
+            return UNMARKED
+        if folding.after and (doubt := self.data.columns[folding.after].doubt):
+            raise doubt.error()
+        given, times = (
+            self.codes(n, "fold") if n else None for n in (folding.column, folding.after)
+        )
+        strata, groups = (
+            sorted_codes(self._without_gaps(name, "fold")) if name else None
+            for name in (folding.stratify, folding.group)
+        )
+        return Marks(given, strata, groups, times)
 
     def problem(self, folding: Folding | None = None, exact_columns: bool = False) -> Problem:
         """`exact_columns` is for penalties, which care how columns are scaled and combined."""
@@ -159,7 +179,9 @@ class ModelFrame:
             problem,
             weights=self.weights,
             cells=list(design.cells(values).values()),
-            groups=self.groups(folding),
+            marks=self.marks(folding),
+            outer=self.outer.take(self.used),
+            originals=if_repeated(self.rows.rows),
             relearn=relearn if changes else None,
             clusters=self.codes(name, "cluster") if (name := self.covariance.cluster) else None,
             imputed=self.imputed if self.imputed.any() else None,

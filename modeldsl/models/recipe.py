@@ -21,6 +21,7 @@ from modeldsl.core.columns import Mask, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
+from modeldsl.estimators.marks import UNMARKED, Marks
 from modeldsl.estimators.problem import Problem
 from modeldsl.formula.expansion import Algebra, expand
 from modeldsl.formula.terms import Formula
@@ -96,23 +97,29 @@ class Recipe:
         frames = (recipe.scope for recipe in self.lineage())
         return np.logical_or.reduce([data.shared_rows(f.data.take(f.used)) for f in frames])
 
-    def for_resampling(self, among: Mask | None = None) -> Recipe:
-        """With all its searches on its own data, and on the rows that they can all use."""
+    def for_resampling(self, among: Mask | None = None, outer: Marks = UNMARKED) -> Recipe:
+        """With all its searches on its own data, and on the rows that they can all use.
+
+        The searches' own folds will respect the `outer` groups and times, given for all the data.
+        """
         data, used = self.scope.data, self.scope.used if among is None else self.scope.used & among
         for recipe in list(self.lineage())[1:]:
-            data = _with_columns_of(recipe.scope, data)
-            used = used & recipe.scope.usable_in(data)
-        return self._on(data, used)
+            fold_columns = folding.columns if (folding := recipe.selection.folding) else []
+            data = _with_columns_of(recipe.scope, fold_columns, data)
+            used = used & recipe.scope.usable_in(data) & data.complete(fold_columns)
+        return self._on(data, used, outer)
 
-    def _on(self, data: Dataset, used: Mask) -> Recipe:
+    def _on(self, data: Dataset, used: Mask, outer: Marks = UNMARKED) -> Recipe:
         scope = self.scope
+        if outer.groups is not None or outer.times is not None:
+            scope = replace(scope, outer=Marks(groups=outer.groups, times=outer.times))
         if data is not scope.data or not np.array_equal(used, scope.used):
             scope = replace(scope, data=data, used=used, learning=np.ones(len(data), bool))
         return replace(
             self,
             scope=scope,
             selection=_best_only(self.selection),
-            parents={name: parent._on(data, used) for name, parent in self.parents.items()},
+            parents={name: parent._on(data, used, outer) for name, parent in self.parents.items()},
         )
 
     @cached_property
@@ -151,9 +158,9 @@ def _best_only(selection: Selection) -> Selection:
     return replace(selection, top=1, per_size=1) if isinstance(selection, Subsets) else selection
 
 
-def _with_columns_of(searched: ModelFrame, data: Dataset) -> Dataset:
+def _with_columns_of(searched: ModelFrame, also: list[str], data: Dataset) -> Dataset:
     """The data, with any columns that an earlier search had and that were dropped since."""
-    lacking = [name for name in searched.columns if name not in data.columns]
+    lacking = [name for name in (*searched.columns, *also) if name not in data.columns]
     if not lacking:
         return data
     if searched.data.origin != data.origin or not np.isin(data.rows, searched.data.rows).all():

@@ -226,7 +226,7 @@ def _rivals(outcome: Outcome, best: Candidate, others: Sequence[Candidate]) -> l
 
         def losses(entry: Candidate) -> Floats:
             scorer.reset(entry.model)
-            return scorer.row_losses()
+            return scorer.row_losses().mean(axis=0)
 
         gaps = (paired_difference(losses(e), losses(best), scorer.weights) for e in others)
         near = [gap.is_near_tie for gap in gaps]

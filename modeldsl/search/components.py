@@ -9,8 +9,9 @@ import numpy as np
 from modeldsl.core.columns import Floats, Positions
 from modeldsl.estimators.components import ComponentPath
 from modeldsl.estimators.problem import Problem
-from modeldsl.search.folds import Fold, Folding
+from modeldsl.search.folds import Folding
 from modeldsl.search.selection import Choice
+from modeldsl.search.splits import Fold
 from modeldsl.search.tuning import ErrorCurve, cross_validated
 
 
@@ -54,7 +55,7 @@ class Components:
         return self._curve(problem, ComponentPath(problem, self.method).rank)
 
     def _curve(self, problem: Problem, rank: int) -> ComponentCurve:
-        fewest_rows = len(problem) - int(np.bincount(self.folding.numbers(problem)).max())
+        fewest_rows = min(splits.fewest_training_rows for splits in self.folding.splits(problem))
         counts = range(1, max(min(rank, fewest_rows - problem.scope.intercept), 1) + 1)
 
         def errors_on(number: int, fold: Fold) -> Floats:

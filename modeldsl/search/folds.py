@@ -1,113 +1,151 @@
-"""Folds, and which of their held-out rows can be predicted."""
+"""Deals rows into folds, as scikit-learn does from the same seed.
+
+A search that cross-validates may itself be run inside a training set. Its folds then follow the
+outer ones' order in time, and keep together their groups, and a bootstrap's copies of a row.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Mask, Positions
+from modeldsl.core.columns import Positions
 from modeldsl.core.errors import ScriptError
+from modeldsl.estimators.marks import Marks
 from modeldsl.estimators.problem import Problem
+from modeldsl.search.splits import NEVER_HELD_OUT, Splits
 
 DEFAULT_FOLDS = 10
 
 
 @dataclass(frozen=True)
 class Folding:
-    how: int | Literal["loo", "column"] | None = None  # None is ten, or one for each of fewer rows
+    how: int | Literal["loo", "column"] | None = None  # None is ten, or as many as there can be
     seed: int = 1
     column: str | None = None
+    stratify: str | None = None
+    group: str | None = None
+    after: str | None = None
+    repeats: int = 1
 
-    def numbers(self, problem: Problem, groups: Positions | None = None) -> Positions:
-        """Each row's fold, from 0."""
-        length = len(problem)
-        if self.how == "loo":
-            return np.arange(length)
-        if self.how == "column":
-            given = problem.groups if groups is None else groups
-            assert given is not None
-            distinct, numbers = np.unique(given, return_inverse=True)
-            if len(distinct) < 2:
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in (self.column, self.stratify, self.group, self.after) if name]
+
+    def splits(self, problem: Problem, marks: Marks | None = None) -> list[Splits]:
+        """A pass for each repeat. By default the marks are the problem's own."""
+        marks = problem.marks if marks is None else marks
+        if marks.times is not None:
+            return [self._in_order(marks.times, is_own=True)]
+        if problem.outer.times is not None:
+            return [self._in_order(problem.outer.times, is_own=False)]
+        random, together = np.random.RandomState(self.seed), _together(problem)
+        if together is None:
+            return [Splits(self._dealt(len(problem), marks, random)) for _ in range(self.repeats)]
+        # The first row of those that stay together is dealt for them all.
+        _, firsts, units = np.unique(together, return_index=True, return_inverse=True)
+        marks = marks.take(firsts)
+        each = (self._dealt(len(firsts), marks, random, is_own=False) for _ in range(self.repeats))
+        return [Splits(folds[units]) for folds in each]
+
+    def _in_order(self, times: Positions, is_own: bool) -> Splits:
+        """As TimeSeriesSplit, over the distinct times."""
+        places = _ranks(times)
+        distinct = int(places.max()) + 1
+        count = self._count(distinct - 1, is_own)
+        if not 0 < count < distinct:
+            raise ScriptError(
+                f"{phrasing.count(distinct, 'distinct time')} cannot make "
+                f"{phrasing.count(max(count, 1), 'fold')} with an earlier time to train on.",
+                "Ask for fewer folds, or use a column with more values after `after`.",
+            )
+        size = distinct // (count + 1)
+        folds = (places - (distinct - count * size)) // size
+        return Splits(folds.clip(NEVER_HELD_OUT), is_ordered=True)
+
+    def _count(self, most: int, is_own: bool) -> int:
+        """A number that was asked for gives way only to a limit that the outer folds set."""
+        if isinstance(self.how, int):
+            return self.how if is_own else min(self.how, most)
+        return most if self.how == "loo" else min(DEFAULT_FOLDS, most)
+
+    def _dealt(
+        self, length: int, marks: Marks, random: np.random.RandomState, is_own: bool = True
+    ) -> Positions:
+        if marks.given is not None:
+            if not (folds := _ranks(marks.given)).any():
                 raise ScriptError(
                     f"`{self.column}` has only one value in these rows, so it makes one fold.",
                     "Use a column with more values, or a number of folds.",
                 )
-            return numbers
-        count = self.how or min(DEFAULT_FOLDS, length)
-        if count > length or length < 2:
+            return folds
+        units = np.arange(length) if marks.groups is None else _ranks(marks.groups)
+        distinct = int(units.max()) + 1
+        count = self._count(distinct, is_own)
+        if not 2 <= count <= distinct:
+            noun = "row" if marks.groups is None and is_own else "group"
             raise ScriptError(
-                f"{phrasing.count(length, 'row')} cannot make {max(count, 2):,} folds.",
-                "Ask for fewer, or for `folds loo`.",
+                f"{phrasing.count(distinct, noun)}{f' of `{self.group}`' if self.group else ''} "
+                f"cannot make {max(count, 2):,} folds.",
+                "Ask for fewer, or for `folds loo`." if distinct > 1 else f"Use more {noun}s.",
             )
-        # The draw of scikit-learn's KFold(count, shuffle=True), without the wait for its import.
-        sizes = length // count + (np.arange(count) < length % count)
-        numbers = np.empty(length, np.intp)
-        order = np.random.RandomState(self.seed).permutation(length)
-        numbers[order] = np.repeat(np.arange(count), sizes)
-        return numbers
+        if self.how == "loo":
+            return units
+        if marks.strata is not None:
+            return self._stratified(marks, count, random)
+        # The draw of KFold(count, shuffle=True), without the wait for scikit-learn's import.
+        sizes = distinct // count + (np.arange(count) < distinct % count)
+        folds = np.empty(distinct, np.intp)
+        folds[random.permutation(distinct)] = np.repeat(np.arange(count), sizes)
+        return folds[units]
+
+    def _stratified(self, marks: Marks, count: int, random: np.random.RandomState) -> Positions:
+        from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+        assert marks.strata is not None
+        if np.bincount(marks.strata).max() < count:
+            raise ScriptError(
+                f"No value of `{self.stratify}` has a row for each of {count:,} folds.",
+                "Stratify by a column with a few large groups, which `cut` makes from a number, "
+                "or use fewer folds.",
+            )
+        kind = StratifiedKFold if marks.groups is None else StratifiedGroupKFold
+        splitter = kind(count, shuffle=True, random_state=random)
+        folds = np.empty(len(marks.strata), np.intp)
+        for fold, (_, test) in enumerate(splitter.split(folds, marks.strata, marks.groups)):
+            folds[test] = fold
+        return _ranks(folds)  # large groups can leave a fold empty
 
 
-def predictable(cells: Sequence[Positions], folds: Positions) -> Mask:
-    """The rows whose every level, and combination of levels, also occurs in another fold."""
-    found = np.ones(len(folds), bool)
-    for cell in cells:
-        first, last = np.full(cell.max() + 1, len(folds)), np.full(cell.max() + 1, -1)
-        np.minimum.at(first, cell, folds)
-        np.maximum.at(last, cell, folds)
-        found &= (first != last)[cell]
-    return found
+@dataclass(frozen=True, kw_only=True)
+class Holdout(Folding):
+    """One split, which stands in for a validation set when a search is repeated on other rows."""
+
+    share: float
+
+    def splits(self, problem: Problem, marks: Marks | None = None) -> list[Splits]:
+        times, together = problem.outer.times, _together(problem)
+        codes = together if times is None else times
+        units = np.arange(len(problem)) if codes is None else _ranks(codes)
+        if (distinct := int(units.max()) + 1) < 2:
+            raise ScriptError(
+                "These rows are all of one group or time, so none can be set aside to validate on.",
+                "Use fewer folds, or search by aic or bic.",
+            )
+        size = min(math.ceil(self.share * distinct), distinct - 1)
+        order = np.random.RandomState(self.seed).permutation(distinct)
+        held = order[:size] if times is None else np.arange(distinct - size, distinct)
+        return [Splits(np.where(np.isin(units, held), 0, NEVER_HELD_OUT), is_ordered=True)]
 
 
-def scorable(problem: Problem, folds: Positions) -> Mask:
-    """The rows that were observed, and that the other folds can predict."""
-    found = predictable(problem.cells, folds) & ~np.isin(folds, list(lacking(problem, folds)))
-    return found if problem.imputed is None else found & ~problem.imputed
+def _together(problem: Problem) -> Positions | None:
+    """Copies of a row are in one group anyway."""
+    return problem.originals if problem.outer.groups is None else problem.outer.groups
 
 
-def lacking(problem: Problem, folds: Positions) -> dict[int, str]:
-    """The folds whose training rows lack an outcome, and which."""
-    family, y = problem.family, problem.y
-    # Every training set holds all the odd folds or all the even ones.
-    if not any(family.lacking(y[folds % 2 == half]) for half in (0, 1)):
-        return {}
-    each = ((fold, family.lacking(y[folds != fold])) for fold in range(folds.max() + 1))
-    return {fold: what for fold, what in each if what}
-
-
-def check_some(scored: Mask) -> Mask:
-    if not scored.any():
-        raise ScriptError(
-            "No held-out row can be predicted: each has a level, or its fold an outcome, that no "
-            "other fold has.",
-            "Leave out the category that has a level for each row or each fold, or merge rare "
-            "levels.",
-        )
-    return scored
-
-
-@dataclass(frozen=True)
-class Fold:
-    training: Problem
-    test: Problem  # the held-out rows that are scored
-    positions: Positions  # theirs, in the whole problem
-
-
-def each_fold(problem: Problem, folds: Positions, scored: Mask) -> Iterator[Fold]:
-    count = int(folds.max()) + 1
-    members = [np.flatnonzero(folds == fold) for fold in range(count)]
-    # With many rows, each fold is reduced once, and a training set is the merge of the others.
-    # Subtracting a fold from the total would be cheaper still, but one huge value would ruin it.
-    merging = not problem.relearn and len(problem) > 4 * count * problem.scope.width
-    parts = [problem.take(rows) for rows in members] if merging else []
-    for fold, rows in enumerate(members):
-        training_rows, positions = np.flatnonzero(folds != fold), rows[scored[rows]]
-        whole = problem.learnt_from(training_rows)
-        stand_in = (
-            np.vstack([p.r_factor for p in parts if p is not parts[fold]]) if merging else None
-        )
-        test = parts[fold] if merging and len(positions) == len(rows) else whole.take(positions)
-        yield Fold(whole.take(training_rows, stand_in), test, positions)
+def _ranks(codes: Positions) -> Positions:
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]

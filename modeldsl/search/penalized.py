@@ -10,8 +10,9 @@ from modeldsl.core.columns import Floats, Positions
 from modeldsl.estimators.penalized.loss import Loss, TrainingLosses, loss_of
 from modeldsl.estimators.penalized.path import GRID_SIZE, PenaltyPath, Stretch
 from modeldsl.estimators.problem import Problem
-from modeldsl.search.folds import Fold, Folding
+from modeldsl.search.folds import Folding
 from modeldsl.search.selection import Choice
+from modeldsl.search.splits import Fold
 from modeldsl.search.tuning import ErrorCurve, cross_validated
 
 _FURTHER = 20  # values of λ by which the grid goes on at a time
@@ -109,9 +110,10 @@ class _Folds:
 
     def _scores(self, first: int, stop: int) -> Floats:
         def errors_on(number: int, fold: Fold) -> Floats:
-            path = self.penalty.path(
-                fold.training, self.losses.without(fold.positions, fold.training)
+            loss = (
+                self.losses.without(fold.positions, fold.training) if fold.is_complement else None
             )
+            path = self.penalty.path(fold.training, loss)
             start = self.ends.pop((number, first), None)
             fits = list(path.fits(self.path.grid(first, stop), start))
             self.ends[number, stop] = Stretch(fits[-1].places, fits[-1].slopes[-1:].copy())

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-import numpy as np
-
 from modeldsl.core.columns import Floats, Mask
 from modeldsl.core.errors import ScriptError
 from modeldsl.estimators.problem import Problem
@@ -29,6 +27,10 @@ class Choice:
 
     def coefficients(self, problem: Problem) -> Floats:
         return in_sample_scorer(problem, self.model).coefficients()
+
+    def predictor(self, training: Problem, test: Problem) -> Floats:
+        """Of the `test` rows, from the fit to the rows that it was chosen on."""
+        return test.predictor(self.coefficients(training))
 
     def is_separated(self, problem: Problem) -> bool:
         return in_sample_scorer(problem, self.model).is_separated()
@@ -75,11 +77,13 @@ class Search:
             return in_sample_scorer(problem, model)
         if not self.folding:  # loocv, which learns a formula's transforms once
             problem = replace(problem, relearn=None) if problem.relearn else problem
-        folds = self.folding.numbers(problem) if self.folding else np.arange(len(problem))
-        is_one_by_one = not self.folding or (self.folding.how == "loo" and not problem.relearn)
-        if is_one_by_one and isinstance(in_sample_scorer(problem, model), LinearScorer):
-            return LeaveOneOut(problem, model)
-        return CrossValidated(problem, model, folds)
+        folding = self.folding or Folding("loo")
+        passes = folding.splits(problem)
+        is_by_row = problem.outer.groups is None and not (folding.group or passes[0].is_ordered)
+        has_formula = folding.how == "loo" and is_by_row and not problem.relearn
+        if has_formula and isinstance(in_sample_scorer(problem, model), LinearScorer):
+            return LeaveOneOut(problem, model, passes[0])
+        return CrossValidated(problem, model, passes)
 
     def context(self, problem: Problem, kept: Mask) -> CriterionContext:
         # One kind of R² for all candidates: centred only if all are sure to span a constant.

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import starmap
+from itertools import accumulate, starmap
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ import numpy as np
 from modeldsl.core import progress
 from modeldsl.core.columns import Floats
 from modeldsl.estimators.problem import Problem
-from modeldsl.search.folds import Fold, Folding, check_some, each_fold, scorable
+from modeldsl.search.folds import Folding
+from modeldsl.search.splits import Fold, Folds, Splits, check_some
 
 # Between these sizes of table, two folds are fitted at once. A smaller one's time goes in Python,
 # which threads cannot share, and a larger one's copies would take too much memory.
@@ -38,27 +39,45 @@ def cross_validated(
 ) -> Floats:
     """The mean over folds of each fit's held-out error, and its standard error: (2, fits).
 
-    `errors_on` takes a fold's number and the fold.
+    `errors_on` takes a fold's number, which runs on from one repeat to the next, and the fold.
+    Repeats are no new rows, so they steady the standard error but do not shrink it.
     """
-    folds = folding.numbers(problem)
-    scored = check_some(scorable(problem, folds))
+    passes = folding.splits(problem)
+    count = sum(map(len, passes))
+    firsts = accumulate(map(len, passes), initial=1)
+    each = [_one_pass(problem, s, errors_on, first, count) for s, first in zip(passes, firsts)]
+    scores = np.mean(each, axis=0)
+    return np.where(np.isnan(scores), np.inf, scores)  # a prediction overflowed
 
+
+def mean_and_error(errors: Sequence[Floats] | Floats, weights: Sequence[float] | Floats) -> Floats:
+    """glmnet's mean of the folds' errors, and its standard error: (2, fits)."""
+    mean = np.average(errors, axis=0, weights=weights)
+    variance = np.average((np.array(errors) - mean) ** 2, axis=0, weights=weights)
+    return np.array([mean, np.sqrt(variance / max(len(errors) - 1, 1))])
+
+
+def _one_pass(
+    problem: Problem,
+    splits: Splits,
+    errors_on: Callable[[int, Fold], Floats],
+    first: int,
+    count: int,
+) -> Floats:
     def score(number: int, fold: Fold) -> tuple[Floats, float]:
         with np.errstate(all="ignore"):  # a thread starts with NumPy's own settings
             return errors_on(number, fold), fold.test.total_weight
 
     def numbered() -> Iterator[tuple[int, Fold]]:
-        for number, fold in enumerate(each_fold(problem, folds, scored), 1):
-            progress.report(f"fold {number} of {folds.max() + 1}")
+        folds = Folds(problem, splits, check_some(splits.scorable(problem)))
+        for number, fold in enumerate(folds, first):
+            progress.report(f"fold {number} of {count}")
             if len(fold.test):
                 yield number, fold
 
     is_paired = _FEW_VALUES < len(problem) * problem.scope.width < _MANY_VALUES
     errors, weights = zip(*(_two_at_a_time if is_paired else starmap)(score, numbered()))
-    mean = np.average(errors, axis=0, weights=weights)
-    variance = np.average((np.array(errors) - mean) ** 2, axis=0, weights=weights)
-    scores = np.array([mean, np.sqrt(variance / max(len(errors) - 1, 1))])
-    return np.where(np.isnan(scores), np.inf, scores)  # a prediction overflowed
+    return mean_and_error(errors, weights)
 
 
 def _two_at_a_time(work: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterator[Any]:

@@ -52,7 +52,10 @@ def test_the_fit_is_the_peers(method, shape, count):
 def test_components_are_learnt_anew_in_each_fold(method, shape, most):
     x, y = simulated(*shape)
     problem, folding = problem_of(x, y), Folding(3)
-    found, folds = Components(method, "1se", folding).choose(problem), folding.numbers(problem)
+    found, folds = (
+        Components(method, "1se", folding).choose(problem),
+        folding.splits(problem)[0].folds,
+    )
     assert found.curve.components.tolist() == list(range(1, most + 1))
     errors = np.zeros((3, 7))
     for fold, place in np.ndindex(errors.shape):

@@ -115,7 +115,7 @@ def test_no_column_outside_the_working_set_is_missed_along_the_path(seed, family
 def test_the_curve_is_the_error_of_each_folds_own_fit(family, mix, shape):
     problem, folding = simulated(1, *shape, family), Folding(3)
     penalty = Penalty(mix, "min", folding, keep=(0,), grouped=True)
-    curve, folds = penalty.curve(problem), folding.numbers(problem)
+    curve, folds = penalty.curve(problem), folding.splits(problem)[0].folds
     for place in (0, curve.best("min")):
         fixed, total = replace(penalty, strength=curve.strengths[place]), 0
         for held in (folds == fold for fold in range(3)):

@@ -152,7 +152,8 @@ class TrainingLosses:
             self._gram = problem.r_factor.T @ problem.r_factor
 
     def without(self, held_out: Positions, training: Problem) -> Loss:
-        if self._gram is not None and len(held_out) + len(training) == len(self._problem):
+        """The two must make up the whole problem."""
+        if self._gram is not None:
             rows, weights = self._problem.matrix[held_out], self._problem.weights
             if weights is not None:
                 rows *= np.sqrt(weights[held_out, None])
