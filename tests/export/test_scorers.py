@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -15,6 +16,7 @@ import pytest
 
 import modeldsl
 from modeldsl.export.scorers import scorer_source
+from modeldsl.expressions.functions import FUNCTIONS, TERM_FUNCTIONS
 
 ODD = ["it's", 'say "hi"', "two\nlines", "a -- b /* c", "# x \\", "{0} %s", "'); DROP TABLE data;"]
 ODD_NAME = 'it\'s "a" -- /* #\\ {0}'
@@ -212,6 +214,11 @@ SCRIPTS = [
     "step forward y ~ x + z + n + g * h by bic",
     "lasso y ~ x + z + n + g + h + flag lambda 0.05",
     "ridge won ~ x + g * h lambda 0.1",
+    "average y ~ x + z + g + n",
+    "fill missing z with median\naverage won ~ x + log(z) + g + n",
+    "average count ~ x + g + n + offset(log(z)) family poisson",
+    "average grade ~ x + flag + n",
+    "average grade ~ x + flag + n family ordinal",
     "pcr y ~ x + z + g components 2",
     "pls y ~ x + z + g components 2",
 ]
@@ -223,3 +230,140 @@ def test_a_scorer_agrees_with_predict(script):
     expected = predictions(session, NEW)
     assert expected["prediction"].notna().sum() > 30
     assert_scores(session, NEW, expected, origin=script)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "fit y ~ log(z) + sqrt(z) + I(1 / z) + I(z^0.5) + I(z^x) + exp(z)",
+        "let v = log(z)\nfill missing v with 0\nfit y ~ v",
+        "fill missing z with median\nfit y ~ z + (x > 5 or 1 / z > 1)",
+        "let v = if(x > 0, sqrt(z), 0)\nfit y ~ (v is missing) + x",
+        "let v = z^x\nfill missing v with 0\nfit y ~ v",
+    ],
+)
+def test_a_row_that_predict_refuses_gets_none(script):
+    session = fitted(script)
+    new = pd.DataFrame({"z": [2, 0, -1, np.nan, 800] * 3, "x": np.repeat([0.5, -1, 6], 5)})
+
+    def alone(row):
+        try:
+            return predictions(session, new.iloc[[row]]).prediction[0]
+        except modeldsl.ScriptError:
+            return np.nan
+
+    expected = pd.DataFrame({"prediction": map(alone, new.index)})
+    assert 0 < expected.prediction.count() < len(new)
+    assert_scores(session, new, expected)
+
+
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
+def test_chances_far_into_the_tails(link):
+    new = pd.DataFrame({"x": [*np.linspace(-60, 60, 241), -1e4, 1e4, 2000, -2000]})
+    for response in ("won ~ x", "grade ~ x family ordinal", "grade ~ x")[: 2 + (link == "logit")]:
+        session = fitted(f"fit {response} link {link}")
+        assert_scores(session, new, predictions(session, new))
+
+
+def test_every_day_has_its_year_month_and_weekday():
+    days = [pd.date_range(f"{year}-12-25", periods=1500) for year in (1897, 1967, 1997, 2097)]
+    new = pd.DataFrame({"when": np.concatenate(days) + np.timedelta64(86_399, "s")})
+    session = fitted("fit y ~ year(when) + month(when) + weekday(when) + when")
+    assert_scores(session, new, predictions(session, new))
+
+
+def test_cells_are_read_as_load_reads_them():
+    training = TRAINING.assign(code=TRAINING.n.map("{:02.0f}".format), x=TRAINING.x.fillna(-999))
+    training.to_csv("training.csv", index=False)
+    session = modeldsl.Session()
+    session.run(
+        "load training.csv missing -999, nan\nfactor code\nfill missing with mode\n"
+        "fit y ~ x + code + g + flag + day"
+    )
+    new = pd.DataFrame(
+        {
+            "x": [-999, 1, 2, 3],
+            "code": [1, 2, np.nan, 7],
+            "g": [" a ", "", "nan", "b"],
+            "flag": ["TRUE", "False", "true", "true"],
+            "day": ["2024-01-02", "2024-01-02T10:30", "", "2024-02-29 23:59:59"],
+        }
+    )
+    new.to_csv("file.csv", index=False)
+    expected = session.run("predict on file.csv")[-1].tables["predictions"][["prediction"]]
+    assert expected.prediction.count() == 3
+    assert_scores(session, new, expected)
+
+
+@pytest.mark.filterwarnings("ignore:No prediction where")
+def test_text_that_is_no_number_or_date_is_not_filled_or_guessed_at():
+    session = fitted("fill missing x, day with mode\nfit y ~ x + day")
+    good = pd.DataFrame({"x": ["1.5", "NA", "", " n/a"], "day": ["2024-01-02", "NA", "", None]})
+    bad = pd.DataFrame(
+        {"x": ["1,250", "$3", "1", "1"], "day": [None, None, "1/2/2024", "2024-13-01"]}
+    )
+    expected = predictions(session, good).reindex(range(8))
+    loosely_typed = [pair for pair in RUNNERS if pair[1] not in (in_duckdb, in_postgresql)]
+    assert_scores(session, pd.concat([good, bad], ignore_index=True), expected, loosely_typed)
+
+
+@pytest.mark.parametrize("script", ["fit y ~ g:h + spline(x, 2) + day", "fit grade ~ lower(g)"])
+def test_one_row_no_rows_and_an_empty_column(script):
+    session = fitted(script)
+    expected = predictions(session, NEW)
+    for rows in (1, 0):
+        assert_scores(session, NEW.head(rows), expected.head(rows))
+    assert_scores(session, NEW.assign(g=np.nan), expected.mask(np.ones(expected.shape, bool)))
+
+
+def test_names_and_the_origin_stay_text():
+    names = ["data", "frame", "np", "x_1", "eta_1", "select", "größe", "日本", "1st", "stage1"]
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(40, len(names) + 1)), columns=["y", *names])
+    origin = "coding: rot13\n'''\"\"\" */ \\\nstop()\rstop()\u2028stop()\0\x1a; DROP TABLE data;"
+    session = fitted("fit y ~ .", frame)
+    assert_scores(session, frame, predictions(session, frame), origin=origin)
+
+
+def test_wide_models_and_deep_expressions():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(20, 330))).add_prefix("x").assign(y=range(20))
+    nested = "".join(f"if(x0 < {k / 5 - 2:.1f}, abs(x{k}), " for k in range(16)) + "0" + ")" * 16
+    chain = " + ".join(f"x{k}" for k in range(330))
+    steps = "let x1 = sqrt(abs(x1) + x1^2)\n" * 30
+    session = fitted(f"let a = {nested}\nlet b = {chain}\n{steps}ridge y ~ . lambda 1", frame)
+    assert_scores(session, frame, predictions(session, frame))
+
+
+@pytest.mark.parametrize(
+    ("script", "suffix", "named"),
+    [
+        ("fit y ~ I(x + row())", ".py", "`row()`"),
+        ('let v = number(if(x > 0, "1", if(z > 2, "3", "2")))\nfit y ~ v', ".r", "`number(if("),
+        ("average won ~ x + z + n + g + h + flag + day + when + stamp", ".py", "512 models"),
+    ],
+)
+def test_what_cannot_be_exported_is_named(script, suffix, named):
+    session = fitted(script)
+    with pytest.raises(modeldsl.ScriptError, match="cannot be exported") as caught:
+        source_of(session, suffix)
+    assert named in str(caught.value)
+
+
+def test_sql_refuses_names_that_differ_only_in_case():
+    session = fitted("fit y ~ x + X", TRAINING.assign(X=TRAINING.z))
+    with pytest.raises(modeldsl.ScriptError, match="`x` beside `X`"):
+        source_of(session, ".sql")
+
+
+def test_a_missing_column_is_an_error():
+    session = fitted("fill missing x with 0\nfit y ~ x")
+    for suffix, run in RUNNERS:
+        with pytest.raises(Exception, match=r"column.*\bx\b"):
+            run(source_of(session, suffix), NEW.drop(columns="x"))
+
+
+def test_every_function_is_exported_or_refused_on_purpose():
+    used = set(re.findall(r"(\w+)\(", " ".join(SCRIPTS)))
+    per_row = {name for name, f in FUNCTIONS.items() if f.reads_rows and not f.is_random}
+    assert {*per_row, *TERM_FUNCTIONS} - used == {"row"}

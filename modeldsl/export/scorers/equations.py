@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from modeldsl.core import phrasing
 from modeldsl.core.columns import Column, Floats
+from modeldsl.estimators.averaged import AveragedEstimates
 from modeldsl.estimators.fit import Estimates
 from modeldsl.export.scorers.columns import Columns
 from modeldsl.export.scorers.curves import curve_columns
@@ -26,6 +28,7 @@ from modeldsl.export.scorers.program import (
     lookup,
 )
 from modeldsl.export.scorers.values import NotExportable, Value
+from modeldsl.families.links import IDENTITY
 from modeldsl.formula.coding import CategoryCoding, Coding, CurveCoding
 from modeldsl.formula.rows import required_columns
 from modeldsl.formula.terms import Factor, Term
@@ -33,6 +36,7 @@ from modeldsl.models.predictor import Predictor
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 
+MAX_AVERAGED = 250  # models whose means are each written out
 # A term whose mean part is this many times the predictor is written about its mean, as the
 # intercept would otherwise cancel its digits away.
 _FAR_FROM_ZERO = 1e4
@@ -73,6 +77,7 @@ class Equations:
         self.model, self.program, self.columns = model, program, columns
         self.translator = Translator(program, columns, model.design.constants)
         self.conditions: list[Expr] = []  # for a prediction, besides every term's having a value
+        self.is_first = True  # the first predictor leaves the gaps for all, so others can be brief
         self.values = {f: self._value(f.values, str(f)) for f in model.formula.factors}
         self.offsets = [
             (self._value(node, "offset").as_number(), f"offset({written(node)})")
@@ -89,7 +94,7 @@ class Equations:
         let, response, means = (
             self.program.let,
             self.model.response,
-            self._means(self.model.estimates),
+            self._averaged_means(),
         )
         if len(means) > 1:
             levels = self.model.family.levels
@@ -129,10 +134,12 @@ class Equations:
             own, centres = slopes[block], shift[block]
             if design.categories(term) or np.abs(own * centres).sum() < _FAR_FROM_ZERO * size:
                 intercept, centres = intercept - float(own @ centres), np.zeros(len(own))
-            parts += self._term(term, codings, own, centres)
+            if self.is_first or own.any():
+                parts += self._term(term, codings, own, centres)
         eta = self.program.total([(expr(intercept), "intercept"), *parts, *self.offsets])
         eta = self.program.let("eta", eta, comment)
-        if not self.conditions:
+        is_first, self.is_first = self.is_first, False
+        if not (is_first and self.conditions):
             return eta
         comment = "none for a row with a value that a step or term cannot take"
         return self.program.let("eta", cases((all_of(self.conditions), eta)), comment)
@@ -172,6 +179,27 @@ class Equations:
         return lookup([value.held for value in values], table)
 
     # ---- Means ----
+
+    def _averaged_means(self) -> list[Expr]:
+        """With the identity link, averaging the coefficients averages the means."""
+        estimates = self.model.estimates
+        if not isinstance(estimates, AveragedEstimates) or estimates.family.link is IDENTITY:
+            return self._means(estimates)
+        if len(estimates.weights) > MAX_AVERAGED:
+            raise NotExportable(
+                f"An average of {phrasing.count(len(estimates.weights), 'model')}",
+                f"with the {estimates.family.link.name} link the limit is {MAX_AVERAGED}",
+                "Average fewer, with `delta`.",
+            )
+        members = [[w * mean for mean in self._means(each)] for w, each in estimates.members()]
+        return [
+            self.program.let(
+                "average",
+                self.program.total([(part, f"model {k}") for k, part in enumerate(parts, 1)]),
+                "each model's prediction, times its weight",
+            )
+            for parts in zip(*members)
+        ]
 
     def _means(self, estimates: Estimates) -> list[Expr]:
         """One mean, or each level's chance."""
