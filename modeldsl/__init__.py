@@ -9,13 +9,25 @@ if TYPE_CHECKING:
     from modeldsl.core.errors import ScriptError
     from modeldsl.core.results import Note, Result
     from modeldsl.frontends.magic import load_ipython_extension
+    from modeldsl.frontends.scikit_learn import Classifier, Regressor
     from modeldsl.session import Session, run
 
 __version__ = "0.1.0"
-__all__ = ["Note", "Result", "ScriptError", "Session", "load_ipython_extension", "run"]
+__all__ = [
+    "Classifier",
+    "Note",
+    "Regressor",
+    "Result",
+    "ScriptError",
+    "Session",
+    "load_ipython_extension",
+    "run",
+]
 
 _HOMES = {
+    "Classifier": "frontends.scikit_learn",
     "Note": "core.results",
+    "Regressor": "frontends.scikit_learn",
     "Result": "core.results",
     "ScriptError": "core.errors",
     "Session": "session",
