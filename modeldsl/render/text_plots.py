@@ -28,6 +28,7 @@ from modeldsl.core.figures import (
     Tiles,
     lettering,
 )
+from modeldsl.render.clipping import within
 from modeldsl.render.palette import DISTINCT  # a graded palette's dark end is lost on black
 from modeldsl.render.text_labels import Limits, Room
 from modeldsl.render.thinning import one_per_cell
@@ -221,20 +222,24 @@ class _Pen:
         import plotext
 
         x, y = np.asarray(x, float), np.asarray(y, float)
-        kept = np.sort(one_per_cell(x, y, *self.dots)) if len(x) > _FEW else np.isfinite(x + y)
-        if len(x[kept]):
-            marker = plotext.marker(symbol, self.ink)
-            signal = self.canvas.signal(x[kept].tolist(), y[kept].tolist(), marker=marker)
+        if len(x) > _FEW:
+            kept = np.sort(one_per_cell(x, y, *self.dots))
+            x, y = x[kept], y[kept]
+        points = np.column_stack([x, y])[np.isfinite(x + y)]
+        marker = plotext.marker(symbol, self.ink)
+        # plotext would trace a line all the way to an end that is far out of the frame.
+        for run in within(points, np.array([self.across, self.up]), joined):
+            signal = self.canvas.signal(*run.T.tolist(), marker=marker)
             self.canvas.draw(signal.lines(joined))
 
     def mark(self, mark: Mark, symbol: str) -> None:
         match mark:
             case Points(x, y) | Line(x, y):
                 self._draw(x, y, symbol, joined=isinstance(mark, Line))
-            case Band(x, low, high):
+            case Band(x, low, high) if len(x):
                 for at in np.linspace(*self.across, self.dots[0]):
                     edges = [np.interp(at, x, edge, np.nan, np.nan) for edge in (low, high)]
-                    self._draw([at, at], np.clip(edges, *self.up), "░")
+                    self._draw([at, at], edges, "░")
             case Contour(x, y):
                 places = np.linspace(*self.across, self.dots[0] // 4)
                 self._draw(places, np.interp(places, x, y, np.nan, np.nan), "·", joined=False)
@@ -250,11 +255,11 @@ class _Pen:
                 self._draw([low, high], [at, at], symbol)
                 self._draw([middle], [at], "┃")
             case Ranges(places, lows, highs, horizontal, thick):
-                strokes = math.ceil(self.dots[0] * thick / (self.across[1] - self.across[0])) + 1
+                columns = np.linspace(*self.across, self.dots[0])
                 apart = 1 if thick or horizontal else 1 + 6 * len(places) // self.dots[0]
                 for at, low, high in list(zip(places, lows, highs))[::apart]:
                     if horizontal and high > low:
                         self._draw([low, high], [at, at], symbol if thick else "─")
                     elif high > low:
-                        for x in at + thick * np.linspace(-0.45, 0.45, strokes):
+                        for x in (at, *columns[np.abs(columns - at) < 0.45 * thick]):
                             self._draw([x, x], [low, high], symbol)

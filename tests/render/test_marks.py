@@ -1,6 +1,10 @@
 """Each kind of mark, in the terminal and in a file."""
 
+import numpy as np
+import pytest
+
 from modeldsl.core.figures import Axis, Band, Contour, Figure, Labels, Line, Panel, Points
+from modeldsl.render.clipping import within
 from modeldsl.render.images import image
 from modeldsl.render.text_plots import text_plot
 
@@ -35,3 +39,12 @@ def test_a_contour_leaves_the_axes_alone():
 def test_a_quoted_name_is_drawn_without_its_backticks():
     for picture in drawn(Points([0, 1], [0, 1])):
         assert "a b ~ x" in picture and "`" not in picture
+
+
+def test_lines_are_cut_at_the_frame():
+    frame = np.array([[0, 1], [0, 1.0]])
+    points = np.array([[-1e12, 0.5], [0.5, 0.5], [0.5, 1e12], [9, 9]])
+    across, up = within(points, frame, joined=True)
+    assert across == pytest.approx(np.array([[0, 0.5], [0.5, 0.5]]), abs=1e-3)
+    assert up == pytest.approx(np.array([[0.5, 0.5], [0.5, 1]]))
+    assert [run.tolist() for run in within(points, frame, joined=False)] == [[[0.5, 0.5]]]
