@@ -23,6 +23,8 @@ from modeldsl.models.metrics import Scored
 from modeldsl.models.model import Model
 from modeldsl.models.row_figures import with_row_figures
 from modeldsl.plots import framing, of_data, of_judgements, of_pairs, of_residuals
+from modeldsl.plots.curves import LEVEL
+from modeldsl.plots.of_effects import effects_plot
 from modeldsl.plots.pair_kinds import Layers
 from modeldsl.plots.point_labels import row_names
 from modeldsl.plots.variables import Variable
@@ -100,6 +102,8 @@ def _of_model(request: requests.Plot, workspace: Workspace) -> Figure:
         model = with_later_columns(model, workspace, *request.columns)
         columns = list(dict.fromkeys(map(model.data.resolve, request.columns)))
         return of_residuals.added_variable_plots(model, columns)
+    if request.picture == "effects":
+        return effects_plot(model, list(map(model.data.resolve, request.columns)), LEVEL)
     if request.picture == "roc" and not model.family.labels:
         raise ScriptError(
             f"A ROC curve is for the chances of outcomes, and {model.name} is a "

@@ -133,6 +133,7 @@ class Figure:
     legend_title: str = ""
     shares_axes: bool = False
     graded: int = 0  # how many of the first colours stand for rising values
+    is_matrix: bool = False  # of each column against each, with their counts down the diagonal
     is_sideways: bool = False  # the X of `Y ~ X` runs down the side
 
 

@@ -32,15 +32,13 @@ def added_variables(model: Model, columns: Sequence[str], most: int) -> tuple[li
 
     A column that the model lacks is shown as it would enter. None at all means the model's own.
     """
-    if model.is_shrunk or not model.family.has_leverage:
-        kind = "shrunken" if model.is_shrunk else model.family.kind
+    fit, problem = model.fit, model.frame.problem()
+    if fit.unscaled_factor is None or not model.family.has_leverage:
         raise ScriptError(
-            f"The {kind} model {model.name} has no added-variable plot, which needs a fit by "
-            "least squares or a GLM.",
+            f"{model.name} has no added-variable plot. That is for a linear model or a GLM, "
+            "neither shrunken nor averaged.",
             "`plot effects` shows what each column does to its predictions.",
         )
-    fit, problem = model.fit, model.frame.problem()
-    assert fit.unscaled_factor is not None
     regression = working_regression(problem, fit)
     basis, residuals = regression.model.exog, regression.model.endog  # the basis is orthonormal
     roots = np.sqrt(model.family.information(fit.predictor) * model.prior_weights)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from modeldsl.core import phrasing
 from modeldsl.core.columns import Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.data.dataset import Dataset
@@ -44,9 +45,9 @@ def with_row_figures(data: Dataset, model: Model | None, names: Iterable[str]) -
         figures["residuals"] = figures["residual"]
     for name in wanted:
         if figures[name].missing.all():
-            kind = "shrunken" if model.is_shrunk else model.family.kind
-            has = ", ".join(each for each in figures if not figures[each].missing.all())
-            raise ScriptError(f"The {kind} model {model.name} has no `{name}`.", f"It has {has}.")
+            has = [each for each in ROW_FIGURES if not figures[each].missing.all()]
+            message = f"{model.name} has no `{name}`: it is not defined for such a fit."
+            raise ScriptError(message, f"It has {phrasing.listing(has)}.")
     added = {name: figures[name].take(places).with_gaps(places < 0) for name in wanted}
     return data.with_columns(added, names_in(model.formula.response))
 

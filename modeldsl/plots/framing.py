@@ -29,11 +29,9 @@ def _drawn_side(figure: Figure, side: Side) -> Side:
 
 def with_label(figure: Figure, side: Side, label: str) -> Figure:
     side = _drawn_side(figure, side)
-    axes = [getattr(panel, side) for panel in figure.panels]
-    has_any = any(axis.label for axis in axes)  # then a blank one is blank on purpose
     panels = [
-        replace(panel, **{side: replace(axis, label=label)}) if axis.label or not has_any else panel
-        for panel, axis in zip(figure.panels, axes)
+        replace(panel, **{side: replace(getattr(panel, side), label=label)})
+        for panel in figure.panels
     ]
     return replace(figure, panels=panels)
 
@@ -44,7 +42,7 @@ def with_limits(figure: Figure, side: Side, words: Sequence[Word]) -> Figure:
     if all(getattr(panel, drawn).names for panel in panels):
         raise ScriptError(
             f"`{side}lim` needs an axis of numbers, and that one has names.",
-            f"The other axis takes `{'y' if side == 'x' else 'x'}lim`; `filter` leaves levels out.",
+            f"If the other axis has numbers, it takes `{'y' if side == 'x' else 'x'}lim`.",
             words[0].span,
         )
     for place, panel in enumerate(panels):

@@ -9,6 +9,7 @@ import numpy as np
 from modeldsl.core.columns import Column, Floats
 from modeldsl.core.errors import ScriptError
 from modeldsl.data.dataset import Dataset
+from modeldsl.data.steps import Let
 from modeldsl.expressions.evaluator import Evaluator
 from modeldsl.formula.coding import numbers_of
 from modeldsl.models.model import Model
@@ -33,6 +34,7 @@ def model_curves(
             f"{model.name} predicts the {model.response.predicted}, which makes no line here.",
             "`plot effects` draws it.",
         )
+    _check_same_scale(model, data, [*ex.names_in(y.expression, x.expression), *held])
     along = _along(model, data, x)
     rows = np.arange(max(map(len, along.values())))
     across = numbers_of(Evaluator(along, rows).evaluate(x.expression))
@@ -53,6 +55,27 @@ def held_typical(model: Model, shown: Sequence[str]) -> list[str]:
         for name in model.predictor.formula.predictors
         if not model.data.depends_on(name, shown)
     ]
+
+
+def _check_same_scale(model: Model, data: Dataset, names: Sequence[str]) -> None:
+    """After `fit y ~ x; let x = log(x)`, the x that is drawn is not the model's."""
+    used = {each for name in model.formula.columns for each in model.data.lineage(name)}
+    ours, theirs = (
+        {
+            step.identity: step
+            for step in each.steps_behind(used.intersection(names))
+            if isinstance(step, Let) and step.recodes
+        }
+        for each in (data, model.data)
+    )
+    for identity, step in (ours | theirs).items():
+        if identity not in ours or identity not in theirs:
+            had, lacked = (data, model) if identity in ours else (model, data)
+            raise ScriptError(
+                f"{had.name} has had `{step}` and {lacked.name} has not, so the line would be on "
+                "another scale than the points.",
+                f"`fit {model.name}` fits it again to this data.",
+            )
 
 
 def _along(model: Model, data: Dataset, x: Variable) -> dict[str, Column]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -32,18 +33,16 @@ def distribution(variables: Sequence[Variable], binwidth: float | None, notes: N
         title, panel = f"Distribution of {variables[0].label}", _counts(variables[0], binwidth)
         return Figure(title, [panel], is_sideways=bool(panel.y.names))
     panels = []
-    for row, y in enumerate(variables):
-        for place, x in enumerate(variables):
-            panel = Panel([Points(x.positions, y.positions)], x.axis, y.axis)
-            if x is y:
-                panel = _counts(x, binwidth, horizontal=False)
-            across = _cramped(panel.x, x.label * (row == len(variables) - 1))
-            panels.append(replace(panel, x=across, y=_cramped(panel.y, y.label * (place == 0))))
-    return Figure("Scatter-plot matrix", panels, columns=len(variables))
+    for y, x in itertools.product(variables, repeat=2):
+        panel = Panel([Points(x.positions, y.positions)], x.axis, y.axis)
+        if x is y:
+            panel = _counts(x, binwidth, horizontal=False)
+        panels.append(replace(panel, x=_cramped(panel.x), y=_cramped(panel.y)))
+    return Figure("Scatter-plot matrix", panels, columns=len(variables), is_matrix=True)
 
 
-def _cramped(axis: Axis, label: str) -> Axis:
-    return replace(axis, label=label, every=1 + len(axis.names) // 7)
+def _cramped(axis: Axis) -> Axis:
+    return replace(axis, every=1 + len(axis.names) // 7)
 
 
 def _counts(variable: Variable, binwidth: float | None, horizontal: bool = True) -> Panel:

@@ -15,6 +15,7 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.core.figures import Figure
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
+from modeldsl.plots.curves import LEVEL
 from modeldsl.plots.model_lines import held_typical
 from modeldsl.plots.pair_kinds import MAX_LABELS, Boxes, Chances, Layers, Pair, Scatter, Shares
 from modeldsl.plots.variables import MAX_COLORS, MAX_NAMES, MAX_PANELS, Variable, drawable_rows
@@ -48,9 +49,10 @@ def relation(
         panels.append(replace(pair.panel(inside), title=title))
     _remark_on(pair, notes)
     columns = len(panels) if len(panels) <= 3 else math.ceil(math.sqrt(len(panels)))
+    bands = f", with {phrasing.percent(LEVEL)} confidence bands"
     steps = len(pair.color.levels) if pair.color and pair.color.column.ordered else 0
     return Figure(
-        f"{y.label} {'by' if x.levels else 'against'} {x.label}",
+        f"{y.label} {'by' if x.levels else 'against'} {x.label}{bands * layers.band}",
         panels,
         len(facets[1].levels) if len(facets) > 1 else columns,
         pair.legend(),

@@ -45,7 +45,7 @@ def residual_plots(model: Model) -> Figure:
         numbers = model.frame.rows.rows.astype(float)
         marks: list[Mark] = [Points(numbers, cooks), outliers(numbers, cooks, names, cooks)]
         panels.append(Panel(marks, Axis("Row", whole=True), Axis("Cook's distance"), "Influence"))
-    if "proportional_hazards" in model.family.tests and not model.is_shrunk:
+    if "proportional_hazards" in model.family.tests and model.fit.unscaled_factor is not None:
         panels += _drifts(model)
     return _sheet(f"{model.name}: {model.headline}", panels)
 

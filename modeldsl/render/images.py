@@ -54,6 +54,7 @@ _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "modeldsl",
 }
+_LETTERS_ACROSS = 56  # that fit in a figure, unless they slant
 _MOST_RANGES = 2000
 _MOST_POINTS = 200_000  # in a panel; past this, more add only time
 
@@ -76,10 +77,8 @@ def image(figure: Figure, kind: str) -> bytes:
         grid = canvas.subplots(len(heights), figure.columns, squeeze=False, **layout)
         for place, axes in enumerate(grid.flat):
             if place < len(figure.panels):
-                is_first = place % figure.columns == 0
-                is_lowest = place + figure.columns >= len(figure.panels)
                 _panel(axes, figure.panels[place], colors, crowd * shared)
-                _frame(axes, figure.panels[place], is_lowest or not shared, is_first or not shared)
+                _frame(axes, figure, place)
             else:
                 axes.remove()
         title = textwrap.wrap(
@@ -138,7 +137,7 @@ def _size(figure: Figure) -> tuple[float, list[float]]:
     usual = 4.2 if len(rows) == 1 else min(3.3, 1.3 + 4 / len(rows))
 
     def height(row: Sequence[Panel]) -> float:
-        if not all(panel.y.names for panel in row) or (columns > 1 and row[0].y.every > 1):
+        if not all(panel.y.names for panel in row) or figure.is_matrix:
             return usual
         each = max(0.26, 0.19 * row[0].y.slots)
         return min(1.8 + len(row[0].y.names) * each, 40 / len(rows))
@@ -183,18 +182,25 @@ def _panel(axes: Any, panel: Panel, colors: list[str], crowd: int) -> None:
             _mark(axes, mark, color)
 
 
-def _frame(axes: Any, panel: Panel, labels_x: bool, labels_y: bool) -> None:
+def _frame(axes: Any, figure: Figure, place: int) -> None:
+    panel, (row, column) = figure.panels[place], divmod(place, figure.columns)
+    is_lowest = place + figure.columns >= len(figure.panels)
+    labels_all = not figure.shares_axes and not figure.is_matrix
     axes.set_title(lettering(panel.title, 60))
-    _axis(axes.xaxis, panel.x, labels_x)
-    _axis(axes.yaxis, panel.y, labels_y)
+    _axis(axes.xaxis, panel.x, labels_all or is_lowest)
+    _axis(axes.yaxis, panel.y, labels_all or not column)
+    if figure.is_matrix and row == column:  # the side names the whole row, not these counts
+        axes.set(yticks=[], ylabel=lettering(panel.x.label, 60) * (not column))
     for limits, set_limits in ((panel.x.limits, axes.set_xlim), (panel.y.limits, axes.set_ylim)):
         if limits and (margin := 0.03 * (limits[1] - limits[0])):
             set_limits(limits[0] - margin, limits[1] + margin)
     if panel.y.names:
         axes.set_ylim(len(panel.y.names) - 0.5, -0.5)  # the first name on top, as in a table
-    if panel.x.names:
-        axes.set_xticks(axes.get_xticks(), axes.get_xticklabels(), rotation=40, ha="right")
-    axes.tick_params(labelbottom=labels_x)
+    if names := panel.x.names:
+        axes.set_xlim(-0.5, len(names) - 0.5)
+        if len(names) * max(map(len, names)) > _LETTERS_ACROSS / figure.columns:
+            axes.set_xticks(axes.get_xticks(), axes.get_xticklabels(), rotation=40, ha="right")
+    axes.tick_params(labelbottom=is_lowest or not figure.shares_axes)
 
 
 def _axis(drawn: Any, axis: Axis, is_labelled: bool) -> None:

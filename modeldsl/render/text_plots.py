@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -47,9 +48,12 @@ def text_plot(figure: Figure, width: int) -> Iterator[Text]:
         yield from _shaded(tiles, figure.panels[0].y.names)
         return
     columns = max(1, min(figure.columns, width // _NARROWEST))
-    columns -= columns > 2 and len(figure.panels) % columns == 1  # leave no panel alone in a row
-    for start in range(0, len(figure.panels), columns):
-        row = figure.panels[start : start + columns]
+    panels = figure.panels
+    if figure.is_matrix and columns < figure.columns:  # with no room for it, each pair once
+        panels = list(itertools.compress(panels, np.tri(figure.columns).flat))
+    columns -= columns > 2 and len(panels) % columns == 1  # leave no panel alone in a row
+    for start in range(0, len(panels), columns):
+        row = panels[start : start + columns]
         is_listed = all(panel.y.names and panel.y.names == row[0].y.names for panel in row)
         size = min(width, 120) // columns - 1, 18 if len(figure.panels) == 1 else 13
         for lines in zip(*(_panel(panel, figure, *size, is_listed) for panel in row)):
@@ -61,6 +65,7 @@ def _legend(figure: Figure, width: int) -> Iterator[Text]:
     marks = [mark for panel in figure.panels for mark in panel.marks if hasattr(mark, "color")]
     symbols = {mark.color: "─" for mark in marks}
     symbols |= {m.color: _symbol(m, True) for m in marks if _symbol(m, True) != "braille"}
+    symbols |= {mark.color: _symbol(mark, True) for mark in marks if isinstance(mark, Box)}
     line = Text(f"{lettering(figure.legend_title)}: " if figure.legend_title else "")
     for place, name in enumerate(figure.legend):
         if name and place in symbols:
@@ -131,10 +136,10 @@ def _limits(axis: Axis, side: int, panels: Sequence[Panel]) -> Limits:
     return float(low - margin), float(high + margin)
 
 
-def _ticks(axis: Axis, limits: Limits, most: int) -> tuple[list[float], list[str]]:
+def _ticks(axis: Axis, limits: Limits, most: int, width: int) -> tuple[list[float], list[str]]:
     if axis.names:
         return list(range(len(axis.names))), [
-            lettering(name, 24).strip() or '""' for name in axis.names
+            lettering(name, max(16, width // 3)).strip() or '""' for name in axis.names
         ]
     rough = (limits[1] - limits[0]) / most
     power = 10.0 ** math.floor(math.log10(rough))
@@ -174,10 +179,10 @@ def _panel(panel: Panel, figure: Figure, width: int, height: int, is_listed: boo
         pen = _Pen(canvas, plotext.pixel(foreground=ink), across, up, (2 * width, 4 * height))
         is_bold = is_dense and isinstance(mark, Line)  # or it would be lost in the cloud
         pen.mark(mark, "hd" if is_bold else _symbol(mark, bool(figure.legend)))
-    places, ticks = _ticks(panel.y, up, height // 3)
+    places, ticks = _ticks(panel.y, up, height // 3, width)
     margin = 2 + max(map(cell_len, ticks), default=0)
     _write_labels(canvas, panel, Room(across, up, width - margin, height - _FRAME))
-    canvas.ruler("x").lim(*across).ticks(*_ticks(panel.x, across, max(3, width // 11)))
+    canvas.ruler("x").lim(*across).ticks(*_ticks(panel.x, across, max(3, width // 11), width))
     canvas.ruler("y").lim(*up).ticks(places, ticks).direction(-1 if panel.y.names else 1)
 
     def caption(text: str, align: Callable[[str, int], str]) -> list[str]:
@@ -261,5 +266,5 @@ class _Pen:
                     if horizontal and high > low:
                         self._draw([low, high], [at, at], symbol if thick else "─")
                     elif high > low:
-                        for x in (at, *columns[np.abs(columns - at) < 0.45 * thick]):
+                        for x in (at, *columns[np.abs(columns - at) < thick / 2]):
                             self._draw([x, x], [low, high], symbol)

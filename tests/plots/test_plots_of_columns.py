@@ -11,6 +11,7 @@ import modeldsl
 from modeldsl.core.figures import Band, Box, Labels, Line, Points
 from modeldsl.plots.curves import neighbours, trend
 from modeldsl.render.terminal import as_text
+from modeldsl.render.text_plots import text_plot
 
 START = "load example tips; "
 
@@ -127,6 +128,8 @@ def test_a_name_wins_over_a_new_keyword():
         ("lasso tip ~ bill + party; plot tip ~ bill band", "no standard errors"),
         ("fit meal ~ bill; plot tip ~ bill line", "predicts `meal`, not `tip`"),
         ("fit alcohol ~ bill; plot meal ~ bill line", "predicts `alcohol`, not `meal`"),
+        ("fit tip ~ bill; let bill = log(bill); plot tip ~ bill line", "another scale"),
+        ("fit tip ~ bill; let tip = 100 * tip; plot tip ~ bill line", "another scale"),
         ("plot tip xlim 1", "a lower and an upper limit"),
         ("plot tip xlim 5, 1", "lower limit first"),
         ("plot tip xlim 0, much", "is not a number"),
@@ -136,3 +139,9 @@ def test_a_name_wins_over_a_new_keyword():
 )
 def test_refusals(script, message):
     assert message in failure(START + script)
+
+
+def test_a_matrix_too_wide_for_the_terminal_has_each_pair_once_with_its_names():
+    text = "\n".join(line.plain for line in text_plot(figure("plot tip, bill, party"), 80))
+    assert text.count("┌") == 6
+    assert [text.count(name) for name in ("tip", "bill", "party", "Rows")] == [3, 3, 3, 3]

@@ -28,6 +28,8 @@ WITHOUT_LEVERAGE = [
     'fit survival(tip, payment == "Cash") ~ bill + meal',
     "lasso tip ~ bill + meal",
     "ridge alcohol ~ bill + meal",
+    "average tip ~ bill + meal",
+    'average survival(tip, payment == "Cash") ~ bill + meal',
 ]
 
 
@@ -47,7 +49,7 @@ def table(script, name):
 def test_every_family_has_its_pictures_whatever_ran_last(model):
     session = modeldsl.Session()
     session.run(f"{START}{model} as mine; head")
-    for picture in ("residuals", "calibration"):
+    for picture in ("residuals", "calibration", "effects bill"):
         assert "mine" in as_text(session.run(f"plot {picture}")[-1])
 
 
