@@ -20,6 +20,8 @@ _SIDES = (
     ((3, -4), "left", "top"),
     ((-3, -4), "right", "top"),
 )
+_ON_THE_CURVE = (((0, 0), "center", "center"),)
+_CLEARING = {"color": "white", "pad": 0.5, "alpha": 0.85}
 
 
 def annotate(axes: Any, panel: Panel) -> None:
@@ -35,10 +37,11 @@ def annotate(axes: Any, panel: Panel) -> None:
         axes.plot(mark.x, mark.y, ":", lw=1.2, color=GUIDE)
         if inside and mark.label not in named:
             named.add(mark.label)
-            wanted.append((mark.label, points[inside[-1]], GUIDE, _SIDES[:1:-1]))
+            wanted.append((mark.label, points[inside[2 * len(inside) // 3]], GUIDE, _ON_THE_CURVE))
     spots, taken = _spots(axes, panel) if wanted else np.zeros((0, 2)), list[Any]()
     for text, point, ink, sides in wanted:
         style = {"textcoords": "offset points", "size": 8, "color": ink, "in_layout": False}
+        style |= {"bbox": _CLEARING} if sides is _ON_THE_CURVE else {}
         label = axes.annotate(lettering(text, 24), tuple(point), (0, 0), zorder=4, **style)
         free = []
         for side in sides:

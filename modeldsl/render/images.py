@@ -82,7 +82,7 @@ def image(figure: Figure, kind: str) -> bytes:
             else:
                 axes.remove()
         title = textwrap.wrap(
-            lettering(figure.title, 1000), int(10 * width), max_lines=2, placeholder=" …"
+            lettering(figure.title, 1000), int(9 * width), max_lines=2, placeholder=" …"
         )
         canvas.suptitle("\n".join(title), fontsize=12, fontweight="bold", x=0.01, ha="left")
         _legend(canvas, figure, colors)
