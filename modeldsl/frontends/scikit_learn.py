@@ -22,14 +22,15 @@ from sklearn.utils.validation import (
 
 from modeldsl.binding.model_requests import MakesModel
 from modeldsl.binding.request import REQUESTS
-from modeldsl.commands.load import from_frame
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Floats, Mask
 from modeldsl.core.errors import InternalError, ScriptError
 from modeldsl.core.quiet import quietly
 from modeldsl.core.results import Block, Note, Notes, Picture, Result, Table
 from modeldsl.data.names import folded
-from modeldsl.models import summaries
+from modeldsl.io.frames import frame_grid
+from modeldsl.io.grid import Options
+from modeldsl.io.tables import to_dataset
 from modeldsl.models.model import Model
 from modeldsl.models.prediction import predict_prepared
 from modeldsl.session import Session
@@ -77,7 +78,12 @@ class _ScriptEstimator(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Run the script. `sample_weight` becomes the `weights` of each model that it makes."""
         self._check_settings(y)
-        columns, script = self._columns(X, reset=True), self.script
+        table, script = self._checked(X, reset=True), self.script
+        if len(table) < 2:
+            raise ValueError("A model cannot be fitted to 1 sample.")
+        plain = [f"x{place}" for place in range(table.shape[1])]
+        names = _beside_the_target(list(getattr(self, "feature_names_in_", plain)))
+        columns = _frame(table, dict(enumerate(names)))
         check_consistent_length(columns, y, sample_weight)
         weights = None if sample_weight is None else _weights(sample_weight)
         columns[TARGET] = target = self._target(y, slice(None) if weights is None else weights != 0)
@@ -86,18 +92,29 @@ class _ScriptEstimator(BaseEstimator):
                 columns[WEIGHTS], script = weights, _weighted(script)
             session = Session()
             session.add("data", columns, copy=True)
-            origin = session.workspace.data.origin
+            data = session.workspace.data
             results = session.run(script, params=self.params)
-            model = _last_model(session, origin, weights is not None)
+            model = _last_model(session, data.origin, weights is not None)
             with quietly():
                 self._check_response(model, target[model.frame.rows.rows - 1])
                 # X is raw by construction, so there is no need to guess whether it has had a step.
                 inputs = replace(model.predictor.inputs, recodings=())
-                self.coefficients_ = summaries.coefficients(model, 0.95)
+        # `predict` reads only these. A name that loading tidied is kept, in case it is one.
+        unused = set(data.columns) - set(inputs.raw) - {step.target for step in inputs.steps}
+        self._read = {at: name for at, name in enumerate(names) if name not in unused or not at}
         self.predictor_, self.results_ = replace(model.predictor, inputs=inputs), results
         self.formula_, self.terms_ = str(model.stands_for), model.stands_for.term_names
         _pass_on(note for result in results for note in result.notes)
         return self
+
+    @property
+    def coefficients_(self) -> pd.DataFrame:
+        """The table of the statement that made the model."""
+        for tables in (result.tables for result in reversed(self.results_)):
+            names = tables["model"].get("name", ()) if "model" in tables else ()
+            if list(names) == [self.predictor_.name] and "coefficients" in tables:
+                return tables["coefficients"]
+        raise AttributeError("No statement of the script shows the model's coefficients.")
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")
@@ -117,27 +134,24 @@ class _ScriptEstimator(BaseEstimator):
         if self.unseen not in (None, "commonest"):
             raise ValueError(f'`unseen` is None or "commonest", not {self.unseen!r}.')
 
-    def _columns(self, X: Any, reset: bool) -> pd.DataFrame:
-        """X under the names that the script sees, with its index left out."""
-        shaped = X
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """A DataFrame as it is, and anything else as an array."""
+        table = X
         if not isinstance(X, pd.DataFrame) or X.empty:
             # A list that mixes numbers and text would otherwise become all text.
             kind = object if isinstance(X, list | tuple) else None
-            shaped = check_array(X, dtype=kind, ensure_all_finite=False, estimator=self)
+            table = check_array(X, dtype=kind, ensure_all_finite=False, estimator=self)
         validate_data(self, X, reset=reset, skip_check_array=True)
-        frame = pd.DataFrame(shaped, copy=False).infer_objects().reset_index(drop=True)
-        if reset and len(frame) < 2:
-            raise ValueError("A model cannot be fitted to 1 sample.")
-        plain = [f"x{place}" for place in range(frame.shape[1])]
-        frame.columns = _beside_the_target(list(getattr(self, "feature_names_in_", plain)))
-        return frame
+        return table
 
     def _means(self, X: Any) -> Floats:
         """NaN for a row that gets no prediction."""
         check_is_fitted(self)
-        columns, model, notes = self._columns(X, reset=False), self.predictor_, Notes()
+        columns = _frame(self._checked(X, reset=False), self._read)
+        model, notes = self.predictor_, Notes()
         with _as_value_errors(), quietly():
-            data = model.inputs.apply(from_frame("X", columns, notes), notes)
+            data = to_dataset(frame_grid(columns), "X", Options(**model.inputs.conventions), notes)
+            data = model.inputs.apply(data, notes)
             means = predict_prepared(model, data, notes, self.unseen == "commonest").values
         _pass_on(notes)
         return means
@@ -228,6 +242,17 @@ class Classifier(ClassifierMixin, _ScriptEstimator):
                 f"are {phrasing.listing(self._labels)}.",
                 "Write `y ~ ...`, and recode the target before passing it.",
             )
+
+
+def _frame(table: Any, names: Mapping[int, str]) -> pd.DataFrame:
+    """The columns at these places, under the names that the script sees, and with no index."""
+    places = slice(None) if len(names) == table.shape[1] else list(names)
+    if isinstance(table, pd.DataFrame):
+        frame = table.iloc[:, places].reset_index(drop=True)
+        frame.columns = list(names.values())
+    else:
+        frame = pd.DataFrame(table[:, places], columns=list(names.values()), copy=False)
+    return frame.infer_objects()
 
 
 def _label(value: object) -> str:

@@ -181,3 +181,13 @@ def test_a_pickle_has_no_training_rows():
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
     assert str(loaded.results_[2]) == str(model.results_[2])
     assert "row" in model.results_[4].tables["predictions"]
+
+
+def test_untidy_names_and_lists_of_mixed_rows():
+    expected = Regressor("fit y ~ b + g").fit(X, Y).predict(X)
+    untidy = X.rename(columns={"b": " b  b"})
+    np.testing.assert_allclose(
+        Regressor("fit y ~ b_b + g").fit(untidy, Y).predict(untidy), expected
+    )
+    rows = X.to_numpy().tolist()
+    np.testing.assert_allclose(Regressor("fit y ~ x1 + x3").fit(rows, Y).predict(rows), expected)
