@@ -1,0 +1,61 @@
+"""What a bootstrap or a repeated simulation found, in words."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from modeldsl.core import phrasing
+from modeldsl.core.results import Notes
+from modeldsl.formula.design import INTERCEPT
+from modeldsl.models.bootstrap import Replicates
+from modeldsl.models.metrics import METRICS
+from modeldsl.models.model import Model
+
+_FEWEST_IN_A_TAIL = 5  # replicates, for a percentile to be steady
+
+
+def remark_on_replicates(
+    model: Model, found: Replicates, table: pd.DataFrame, level: float, notes: Notes
+) -> None:
+    attempts, noun = found.attempts, found.attempts.noun
+    if attempts.failures:
+        notes.warn(attempts.on_failures(", which are left out"))
+    if count := sum(each.is_separated for each in attempts.answers):
+        notes.warn(
+            f"Separation in {phrasing.count(count, noun)}: some coefficients there have no bound, "
+            "so their means and standard errors mean nothing, and an interval holds only while "
+            "such cases are fewer than its tail. Merge rare levels, or use fewer terms."
+        )
+    if count := sum(each.lacks_level for each in attempts.answers):
+        notes.warn(
+            f"In {phrasing.count(count, noun)}, a rare level or value was not drawn. The "
+            "coefficients and the rows that rest on it are left out there."
+        )
+    if len(attempts.answers) * (1 - level) / 2 < _FEWEST_IN_A_TAIL - 1e-9:
+        notes.say(f"With so few {noun}s, the ends of the intervals are rough.")
+    if model.recipe.searches:
+        notes.say(f"The search was repeated on each {noun}. {_on_shares(table)}".strip())
+
+
+def _on_shares(table: pd.DataFrame) -> str:
+    slopes = table[table.term != INTERCEPT]
+    if (slopes.share == 1).all():
+        return ""
+    shaky = slopes.term[(slopes.estimate != 0) & (slopes.share < 0.5)].unique()
+    seldom = f" In the model, but chosen less than half the time: {phrasing.listing(shaky)}."
+    return "A term counts as 0 where it was not chosen." + (seldom if len(shaky) else "")
+
+
+def remark_on_optimism(found: Replicates, table: pd.DataFrame, notes: Notes) -> None:
+    for row, gaps in zip(table.itertuples(), np.isnan(found.optimism).sum(axis=0)):
+        if gaps:
+            metric = METRICS[str(row.metric)]
+            why = f": {metric.undefined}" if metric.undefined else ""
+            notes.warn(f"{metric.label} has no value in {phrasing.count(gaps, 'resample')}{why}.")
+    if np.isfinite((first := table.iloc[0]).corrected):
+        notes.say(
+            f"{METRICS[first.metric].label} is {phrasing.number(first.apparent, 3)} on the rows "
+            f"that made the model. On new rows like them, expect about "
+            f"{phrasing.number(first.corrected, 3)}."
+        )

@@ -1,0 +1,215 @@
+"""Sampling distributions of a whole recipe: on resamples of its rows, or on data drawn afresh."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from modeldsl.core.columns import Floats, Mask, Positions
+from modeldsl.core.errors import ScriptError
+from modeldsl.data.dataset import Dataset
+from modeldsl.estimators.fit import Estimates
+from modeldsl.estimators.problem import Problem
+from modeldsl.linalg.arrays import grouped
+from modeldsl.models.attempts import Attempts, attempted
+from modeldsl.models.metrics import METRICS
+from modeldsl.models.model import Model
+from modeldsl.models.recipe import Recipe
+from modeldsl.models.resampling import rerun
+from modeldsl.models.scoring import Scoring
+from modeldsl.search.averaging.average import AverageResult
+from modeldsl.search.scorers import in_sample_scorer
+from modeldsl.search.selection import Choice
+
+
+class Replicate(NamedTuple):
+    """What one run of the recipe gave."""
+
+    names: list[str]  # of its scope's columns
+    coefficients: Floats  # (columns, equations): 0 if not chosen, NaN if its rows cannot tell
+    is_separated: bool
+    lacks_level: bool  # or for another reason cannot predict some of the original rows
+    own_scores: Floats  # (metrics,): on the rows that it was made from
+    original_scores: Floats
+
+
+@dataclass(frozen=True)
+class Replicates:
+    original: Replicate
+    attempts: Attempts[Replicate]
+    names: list[str]  # all the columns that any of them had
+
+    @classmethod
+    def of(cls, original: Replicate, attempts: Attempts[Replicate]) -> Replicates:
+        attempts.require(2)
+        names = (name for each in (original, *attempts.answers) for name in each.names)
+        return cls(original, attempts, list(dict.fromkeys(names)))
+
+    def coefficients(self, replicates: Sequence[Replicate]) -> Floats:
+        """(replicates, columns, equations)."""
+        places = {name: place for place, name in enumerate(self.names)}
+        values = np.zeros((len(replicates), len(places), self.original.coefficients.shape[1]))
+        for row, each in zip(values, replicates):
+            row[[places[name] for name in each.names]] = each.coefficients
+        return values
+
+    @property
+    def optimism(self) -> Floats:
+        """(replicates, metrics)."""
+        return np.array([each.own_scores - each.original_scores for each in self.attempts.answers])
+
+
+@dataclass(frozen=True)
+class _Refitter:
+    is_shrunk: bool
+    metrics: Sequence[str] = ()
+    how: Scoring = Scoring()  # noqa: RUF009 (it is a tuple)
+
+    def as_made(self, recipe: Recipe, problem: Problem) -> Replicate:
+        choice = recipe.selection.choose(problem)
+        return self.replicate(recipe, problem, choice, np.arange(len(problem)))
+
+    def replicate(
+        self, recipe: Recipe, problem: Problem, choice: Choice, rows: Positions
+    ) -> Replicate:
+        """The `choice` was made on these `rows` of the problem."""
+        sample = problem.take(rows)
+        parameters, predictor, is_separated = self._fitted(choice, sample, problem)
+        everything = np.ones(problem.scope.width, bool)
+        coefficients = Estimates(problem.family, problem.shift, parameters, everything).coefficients
+        is_known = np.isnan(predictor.reshape(len(problem), -1)).sum(axis=1) == 0
+        if not self.is_shrunk:
+            unknown, unpredictable = _beyond(sample, problem, choice.model)
+            coefficients[unknown], is_known = np.nan, is_known & ~unpredictable
+        is_scored = is_known if problem.imputed is None else is_known & ~problem.imputed
+        scored = self.how.of_own_rows(recipe.scope, predictor, problem.y)
+        own, original = (
+            np.array(
+                [METRICS[name].measure(part) if len(part) else np.nan for name in self.metrics]
+            )
+            for part in (scored.take(rows[is_scored[rows]]), scored.take(is_scored))
+        )
+        names = recipe.scope.design.names
+        return Replicate(names, coefficients, is_separated, not is_known.all(), own, original)
+
+    def _fitted(
+        self, choice: Choice, sample: Problem, problem: Problem
+    ) -> tuple[Floats, Floats, bool]:
+        """Its parameters, its predictor for the whole problem, and whether it is separated."""
+        if isinstance(choice, AverageResult):
+            predictor = choice.predictor(sample, problem)
+            return choice.coefficients(sample), predictor, choice.is_separated(sample)
+        if self.is_shrunk:
+            parameters = choice.coefficients(sample)
+            return parameters, problem.predictor(parameters), False
+        scorer = in_sample_scorer(sample, choice.model)
+        deviance, is_separated = scorer.current().deviance, scorer.is_separated()
+        if np.isnan(deviance) and not is_separated:
+            raise ScriptError("The fit did not converge.", "Use fewer terms, or the default link.")
+        parameters = scorer.coefficients()
+        return parameters, problem.predictor(parameters), is_separated
+
+
+def _beyond(sample: Problem, problem: Problem, model: Mask) -> tuple[Mask, Mask]:
+    """The coefficients and the rows of the problem that a fit to the sample says nothing of.
+
+    A sample without a category's baseline, say, cannot tell any of that category's coefficients.
+    """
+    qr, columns = sample.qr(model), np.zeros(problem.scope.width, bool)
+    columns[qr.aliased] = True
+    if not (lost := sorted(set(qr.aliased) - set(problem.qr(model).aliased)) if qr.aliased else []):
+        return columns, np.zeros(len(problem), bool)
+    changes = np.diag(problem.column_sds[:-1])
+    changes[: problem.scope.intercept] = np.eye(1, len(changes)) - problem.shift[:-1]
+    of_changes, of_rows = (sample.aliasing(qr).broken(x)[:, lost] for x in (changes, problem.x))
+    return columns | of_changes.any(axis=1), of_rows.sum(axis=1) > 0
+
+
+def bootstrap(
+    model: Model,
+    resamples: int,
+    seed: int,
+    clusters: Positions | None,
+    metrics: Sequence[str],
+    how: Scoring,
+) -> Replicates:
+    """`clusters` has a code for each row of the model's data. They are then drawn whole."""
+    recipe, refitter = model.recipe.for_resampling(), _Refitter(model.is_shrunk, metrics, how)
+    problem, random = recipe.problem(), np.random.default_rng(seed)
+    members = None if clusters is None else grouped(clusters[recipe.scope.used])
+
+    def draws() -> Iterator[Positions]:
+        count = len(members or problem)
+        for _ in range(resamples):
+            drawn = random.integers(count, size=count)
+            yield np.concatenate([members[each] for each in drawn]) if members else drawn
+
+    def replicate(rows: Positions) -> Replicate:
+        return refitter.replicate(*rerun(recipe, problem, rows), rows)
+
+    original = refitter.as_made(recipe, problem)
+    return Replicates.of(original, attempted(replicate, draws(), "resample", resamples))
+
+
+def resimulate(model: Model, resamples: int, seed: int) -> Replicates:
+    recipe, refitter = model.recipe.for_resampling(), _Refitter(model.is_shrunk)
+    model.data.redrawn(np.random.default_rng(seed))  # it refuses data that is not simulated
+
+    def replicate(stream: np.random.SeedSequence) -> Replicate:
+        anew = _on_other_data(recipe, model.data.redrawn(np.random.default_rng(stream)))
+        if anew.parents:
+            anew = anew.for_resampling()
+            anew = anew.learnt_from(np.arange(len(anew.scope)))
+        return refitter.as_made(anew, anew.problem())
+
+    original = refitter.as_made(recipe, recipe.problem())
+    streams = np.random.SeedSequence(seed).spawn(resamples)
+    return Replicates.of(original, attempted(replicate, streams, "data set", resamples))
+
+
+def _on_other_data(recipe: Recipe, data: Dataset) -> Recipe:
+    if lacking := [name for name in recipe.scope.columns if name not in data.columns]:
+        raise ScriptError(
+            f"`{lacking[0]}`, which a search behind the model had, was dropped from the data.",
+            "Leave it in the data, or write the formula out in full.",
+        )
+    used, learning = recipe.scope.usable_in(data), np.ones(len(data), bool)
+    return replace(
+        recipe,
+        scope=replace(recipe.scope, data=data, used=used, learning=learning),
+        parents={name: _on_other_data(parent, data) for name, parent in recipe.parents.items()},
+    )
+
+
+def distributions(model: Model, found: Replicates) -> tuple[pd.DataFrame, Floats]:
+    """A row for each coefficient, with its estimate; and its values, (rows, replicates)."""
+    family, shown = model.family, slice(not model.family.reports_intercept, None)
+    values = found.coefficients([found.original, *found.attempts.answers])[:, shown]
+    values, names = values.T.reshape(-1, len(values)), found.names[shown]
+    table = pd.DataFrame({"term": names * family.equations, "estimate": values[:, 0]})
+    if outcomes := family.equation_names:
+        table.insert(0, "outcome", np.repeat(outcomes, len(names)))
+    return table, values[:, 1:]
+
+
+def coefficients_table(model: Model, found: Replicates, level: float) -> pd.DataFrame:
+    table, values = distributions(model, found)
+    tails = (1 - level) / 2, (1 + level) / 2
+    low, high = np.nanquantile(values, tails, axis=1) if len(values) else ([], [])
+    return table.assign(
+        mean=np.nanmean(values, axis=1),
+        std_error=np.nanstd(values, axis=1, ddof=1),
+        low=low,
+        high=high,
+        share=(values != 0).mean(axis=1),
+    )
+
+
+def optimism_table(found: Replicates, metrics: Sequence[str]) -> pd.DataFrame:
+    apparent, optimism = found.original.own_scores, np.nanmean(found.optimism, axis=0)
+    table = {"metric": metrics, "apparent": apparent, "optimism": optimism}
+    return pd.DataFrame(table | {"corrected": apparent - optimism})
