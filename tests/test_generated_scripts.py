@@ -160,7 +160,8 @@ def test_generated_scripts(seed):
             chance.choice(["_statement"] * 4 + ["fit", "step", "subsets", "let"]), chance
         )
         text = mangled(text, chance) if chance.random() < 0.15 else text
-        text += " resamples 3" * text.startswith("stability") + "; plot" * (chance.random() < 0.15)
+        is_slow = text.startswith(("stability", "bootstrap", "confirm", "resimulate"))
+        text += " resamples 3" * is_slow + "; plot" * (chance.random() < 0.15)
         print(text)
         with warnings.catch_warnings(record=True) as raw:
             warnings.simplefilter("always")

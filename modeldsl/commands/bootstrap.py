@@ -16,7 +16,11 @@ from modeldsl.core import phrasing
 from modeldsl.core.columns import Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Block, Result, Table
-from modeldsl.explain.replicates import remark_on_optimism, remark_on_replicates
+from modeldsl.explain.replicates import (
+    remark_on_optimism,
+    remark_on_replicates,
+    warn_of_related_rows,
+)
 from modeldsl.models import bootstrap, scoring
 from modeldsl.models.metrics import METRICS
 from modeldsl.models.model import Model
@@ -49,6 +53,7 @@ def resample(request: requests.Bootstrap, workspace: Workspace) -> Result:
     found = bootstrap.bootstrap(model, request.resamples, request.seed, clusters, metrics, how)
     optimism = bootstrap.optimism_table(found, metrics)
     result = _result(request, model, found, workspace, {"optimism": optimism})
+    warn_of_related_rows(model, clusters is not None, notes)
     remark_on_optimism(found, optimism, notes)
     if model.response.transform:
         notes.say(f"The metrics are on the scale of {model.response.name}.")

@@ -48,7 +48,8 @@ def confirm(request: requests.Confirm, workspace: Workspace) -> Result:
         yield Table(tests, f"{model.name}, allowing for its search")
         terms = found.terms.assign(chosen=np.where(found.terms.chosen, "yes", ""))
         headings = {"share": "Halves that choose it", "chosen": f"In {model.name}"}
-        yield Table(terms, headings=headings, most=30)
+        telling = np.flatnonzero(found.terms.chosen | (found.terms.p_value < 1))
+        yield Table(terms, headings=headings, most=max(10, telling.max(initial=0) + 1))
 
     tables = {"tests": tests, "terms": found.terms}
     return Result(tables, view, lambda: confirmation_plot(found, model.name))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from modeldsl.core import phrasing
 from modeldsl.core.results import Notes
+from modeldsl.explain.replicates import warn_of_related_rows
 from modeldsl.models.confirmation import Confirmation
 from modeldsl.models.model import Model
 
@@ -17,6 +18,7 @@ def remark_on_confirmation(model: Model, found: Confirmation, notes: Notes) -> N
     if halvings.failures:
         then = "which count as p = 1" if halvings.answers else "so no term can be tested"
         notes.warn(halvings.on_failures(f", {then}"))
+    warn_of_related_rows(model, not shuffles, notes)
     notes.say(_on_the_whole(model, found))
     if halvings.answers:
         notes.say(_on_terms(found))
@@ -47,10 +49,10 @@ def _on_terms(found: Confirmation) -> str:
     terms = found.terms
     confirmed = list(terms.term[terms.p_value <= LEVEL])
     doubtful = list(terms.term[terms.chosen & (terms.p_value > LEVEL)])
-    text = (
-        f"Confirmed at the {phrasing.percent(LEVEL)} level, allowing for the search and for the "
-        f"number of terms: {phrasing.listing(confirmed, 20) or 'no term'}."
-    )
+    how = f"at the {phrasing.percent(LEVEL)} level, allowing for the search and the number of terms"
+    text = f"No term is confirmed {how}."
+    if confirmed:
+        text = f"Confirmed {how}: {phrasing.listing(confirmed, 20)}."
     if doubtful:
         text += (
             f" Chosen, but not confirmed: {phrasing.listing(doubtful)}. The test is strict, so "

@@ -11,6 +11,7 @@ from modeldsl.formula.design import INTERCEPT
 from modeldsl.models.bootstrap import Replicates
 from modeldsl.models.metrics import METRICS
 from modeldsl.models.model import Model
+from modeldsl.syntax.printing import written_name
 
 _FEWEST_IN_A_TAIL = 5  # replicates, for a percentile to be steady
 
@@ -36,6 +37,19 @@ def remark_on_replicates(
         notes.say(f"With so few {noun}s, the ends of the intervals are rough.")
     if model.recipe.searches:
         notes.say(f"The search was repeated on each {noun}. {_on_shares(table)}".strip())
+
+
+def warn_of_related_rows(model: Model, is_clustered: bool, notes: Notes) -> None:
+    """Where the folds of a search behind it say that the rows are not independent."""
+    for folding in filter(None, (each.selection.folding for each in model.recipe.lineage())):
+        taken = "This takes the rows to be independent, so it overstates what is known"
+        if folding.after:
+            notes.warn(f"{taken} if rows that are near in `{folding.after}` are alike.")
+        elif folding.group and not is_clustered:
+            notes.warn(
+                f"{taken} if rows that share a `{folding.group}` are alike. "
+                f"`cluster {written_name(folding.group)}` allows for that."
+            )
 
 
 def _on_shares(table: pd.DataFrame) -> str:

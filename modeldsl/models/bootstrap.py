@@ -13,6 +13,7 @@ from modeldsl.core.columns import Floats, Mask, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.data.dataset import Dataset
 from modeldsl.estimators.fit import Estimates
+from modeldsl.estimators.marks import Marks
 from modeldsl.estimators.problem import Problem
 from modeldsl.linalg.arrays import grouped
 from modeldsl.models.attempts import Attempts, attempted
@@ -138,7 +139,8 @@ def bootstrap(
     how: Scoring,
 ) -> Replicates:
     """`clusters` has a code for each row of the model's data. They are then drawn whole."""
-    recipe, refitter = model.recipe.for_resampling(), _Refitter(model.is_shrunk, metrics, how)
+    recipe = model.recipe.for_resampling(outer=Marks(groups=clusters))
+    refitter = _Refitter(model.is_shrunk, metrics, how)
     problem, random = recipe.problem(), np.random.default_rng(seed)
     members = None if clusters is None else grouped(clusters[recipe.scope.used])
 

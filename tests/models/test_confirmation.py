@@ -154,6 +154,12 @@ def test_halves_that_are_too_small_are_counted(few_halvings):
     assert result.tables["terms"].p_value.isna().all()
 
 
+def test_folds_by_group_bring_a_warning_unless_the_errors_are_clustered(few_halvings):
+    script = "step forward y ~ a + b by cv folds 3 group site {}; confirm resamples 3"
+    assert "`cluster site`" in said(last(script.format(""), d=DATA))
+    assert "`cluster site`" not in said(last(script.format("cluster site"), d=DATA))
+
+
 def test_refusals():
     assert "not chosen by a search" in failure("fit y ~ a; confirm", d=DATA)
     assert "was kept" in failure("step forward y ~ a keep a; confirm", d=DATA)
