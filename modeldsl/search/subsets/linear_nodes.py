@@ -179,7 +179,7 @@ class LinearNodes(Nodes):
     def _with_last(self, columns: Mask) -> Iterator[tuple[Self, int]]:
         """Copies of the nodes that have such columns, with those last, in batches by how many."""
         counts = columns.sum(axis=1)
-        for count in np.unique(counts[counts > 0]).tolist():
+        for count in set(counts.tolist()) - {0}:
             alike = np.flatnonzero(counts == count)
             batch = self.take(alike)
             arrays = [batch.gram, batch.covariance]

@@ -108,7 +108,7 @@ class NodeQueue:
     def _pop(self, width: int) -> Nodes:
         first, *others = self._waiting.pop(width)
         del self._fullness[width]
-        nodes = first.joined(*others)
+        nodes = first.joined(*others) if others else first
         if len(nodes) < 2 * nodes.capacity:
             return nodes
         self.add(nodes.take(slice(nodes.capacity, None)))
