@@ -30,8 +30,8 @@ def remark_on_replicates(
         )
     if count := sum(each.lacks_level for each in attempts.answers):
         notes.warn(
-            f"In {phrasing.count(count, noun)}, a rare level or value was not drawn. The "
-            "coefficients and the rows that rest on it are left out there."
+            f"In {phrasing.count(count, noun)}, a rare level was not drawn, or a category had "
+            "other levels. The coefficients and rows that rest on that are left out there."
         )
     if len(attempts.answers) * (1 - level) / 2 < _FEWEST_IN_A_TAIL - 1e-9:
         notes.say(f"With so few {noun}s, the ends of the intervals are rough.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from modeldsl.data.dataset import Dataset
 from modeldsl.estimators.fit import Estimates
 from modeldsl.estimators.marks import Marks
 from modeldsl.estimators.problem import Problem
+from modeldsl.formula.design import INTERCEPT, Design
 from modeldsl.linalg.arrays import grouped
 from modeldsl.models.attempts import Attempts, attempted
 from modeldsl.models.metrics import METRICS
@@ -26,37 +28,60 @@ from modeldsl.search.averaging.average import AverageResult
 from modeldsl.search.scorers import in_sample_scorer
 from modeldsl.search.selection import Choice
 
+Columns = dict[str, list[str]]  # the names of each term's, and first of the intercept's
+
 
 class Replicate(NamedTuple):
     """What one run of the recipe gave."""
 
-    names: list[str]  # of its scope's columns
+    columns: Columns
     coefficients: Floats  # (columns, equations): 0 if not chosen, NaN if its rows cannot tell
     is_separated: bool
     lacks_level: bool  # or for another reason cannot predict some of the original rows
     own_scores: Floats  # (metrics,): on the rows that it was made from
     original_scores: Floats
 
+    def on(self, columns: Columns) -> Replicate:
+        """A term that it was not offered is 0. One with other levels here is another thing."""
+        if list(columns.items()) == list(self.columns.items()):
+            return self._replace(columns=columns)
+        edges = np.cumsum([len(names) for names in self.columns.values()])
+        own = dict(zip(self.columns, np.split(self.coefficients, edges[:-1])))
+        changed = {term for term, names in self.columns.items() if names != columns[term]}
+        unknown, parts = {*changed, INTERCEPT} if changed else set(), []
+        for term, names in columns.items():
+            blank = np.zeros((len(names), self.coefficients.shape[1]))
+            parts.append(blank + np.nan if term in unknown else own.get(term, blank))
+        return self._replace(
+            columns=columns,
+            coefficients=np.concatenate(parts),
+            lacks_level=self.lacks_level or bool(changed),
+        )
+
+
+@lru_cache(maxsize=1)
+def _columns_of(design: Design) -> Columns:
+    names, terms = design.names, design.formula.term_names
+    own = {term: names[block.start : block.stop] for term, block in zip(terms, design.blocks)}
+    return {INTERCEPT: names[: design.formula.intercept], **own}
+
 
 @dataclass(frozen=True)
 class Replicates:
+    """They all have the same columns."""
+
     original: Replicate
     attempts: Attempts[Replicate]
-    names: list[str]  # all the columns that any of them had
 
     @classmethod
     def of(cls, original: Replicate, attempts: Attempts[Replicate]) -> Replicates:
         attempts.require(2)
-        names = (name for each in (original, *attempts.answers) for name in each.names)
-        return cls(original, attempts, list(dict.fromkeys(names)))
-
-    def coefficients(self, replicates: Sequence[Replicate]) -> Floats:
-        """(replicates, columns, equations)."""
-        places = {name: place for place, name in enumerate(self.names)}
-        values = np.zeros((len(replicates), len(places), self.original.coefficients.shape[1]))
-        for row, each in zip(values, replicates):
-            row[[places[name] for name in each.names]] = each.coefficients
-        return values
+        columns = dict(original.columns)
+        for each in attempts.answers:
+            if each.columns is not original.columns:
+                columns |= {term: own for term, own in each.columns.items() if term not in columns}
+        answers = [each.on(columns) for each in attempts.answers]
+        return cls(original.on(columns), replace(attempts, answers=answers))
 
     @property
     def optimism(self) -> Floats:
@@ -84,7 +109,7 @@ class _Refitter:
         coefficients = Estimates(problem.family, problem.shift, parameters, everything).coefficients
         is_known = np.isnan(predictor.reshape(len(problem), -1)).sum(axis=1) == 0
         if not self.is_shrunk:
-            unknown, unpredictable = _beyond(sample, problem, choice.model)
+            unknown, unpredictable = _beyond(sample, problem, choice, len(np.unique(rows)))
             coefficients[unknown], is_known = np.nan, is_known & ~unpredictable
         is_scored = is_known if problem.imputed is None else is_known & ~problem.imputed
         scored = self.how.of_own_rows(recipe.scope, predictor, problem.y)
@@ -94,8 +119,8 @@ class _Refitter:
             )
             for part in (scored.take(rows[is_scored[rows]]), scored.take(is_scored))
         )
-        names = recipe.scope.design.names
-        return Replicate(names, coefficients, is_separated, not is_known.all(), own, original)
+        columns = _columns_of(recipe.scope.design)
+        return Replicate(columns, coefficients, is_separated, not is_known.all(), own, original)
 
     def _fitted(
         self, choice: Choice, sample: Problem, problem: Problem
@@ -115,15 +140,21 @@ class _Refitter:
         return parameters, problem.predictor(parameters), is_separated
 
 
-def _beyond(sample: Problem, problem: Problem, model: Mask) -> tuple[Mask, Mask]:
+def _beyond(sample: Problem, problem: Problem, choice: Choice, distinct: int) -> tuple[Mask, Mask]:
     """The coefficients and the rows of the problem that a fit to the sample says nothing of.
 
     A sample without a category's baseline, say, cannot tell any of that category's coefficients.
     """
-    qr, columns = sample.qr(model), np.zeros(problem.scope.width, bool)
-    columns[qr.aliased] = True
-    if not (lost := sorted(set(qr.aliased) - set(problem.qr(model).aliased)) if qr.aliased else []):
-        return columns, np.zeros(len(problem), bool)
+    qr, is_average = sample.qr(choice.model), isinstance(choice, AverageResult)
+    columns, rows = np.zeros(problem.scope.width, bool), np.zeros(len(problem), bool)
+    if not qr.aliased or (is_average and qr.rank >= distinct):  # its own models are smaller
+        return columns, rows
+    columns[qr.aliased] = not is_average
+    if not (lost := sorted(set(qr.aliased) - set(problem.qr(choice.model).aliased))):
+        return columns, rows
+    if qr.rank >= distinct:
+        message = f"Its {distinct:,} distinct rows are too few for the model's coefficients."
+        raise ScriptError(message, "Use fewer terms, or `crossvalidate`.")
     changes = np.diag(problem.column_sds[:-1])
     changes[: problem.scope.intercept] = np.eye(1, len(changes)) - problem.shift[:-1]
     of_changes, of_rows = (sample.aliasing(qr).broken(x)[:, lost] for x in (changes, problem.x))
@@ -190,8 +221,11 @@ def _on_other_data(recipe: Recipe, data: Dataset) -> Recipe:
 def distributions(model: Model, found: Replicates) -> tuple[pd.DataFrame, Floats]:
     """A row for each coefficient, with its estimate; and its values, (rows, replicates)."""
     family, shown = model.family, slice(not model.family.reports_intercept, None)
-    values = found.coefficients([found.original, *found.attempts.answers])[:, shown]
-    values, names = values.T.reshape(-1, len(values)), found.names[shown]
+    names = [name for each in found.original.columns.values() for name in each][shown]
+    values = np.array(
+        [each.coefficients[shown] for each in (found.original, *found.attempts.answers)]
+    )
+    values = values.T.reshape(-1, len(values))
     table = pd.DataFrame({"term": names * family.equations, "estimate": values[:, 0]})
     if outcomes := family.equation_names:
         table.insert(0, "outcome", np.repeat(outcomes, len(names)))

@@ -14,11 +14,15 @@ from modeldsl.formula.design import INTERCEPT
 
 _MOST_PANELS = 9
 _BINS = 30
+_ROUNDING = 1e-9  # values that agree to this share are one value
 
 
 def histogram(values: Floats, across: str, up: str, mark: float, label: str) -> Panel:
     """With a line at `mark`."""
-    counts, edges = np.histogram(values[np.isfinite(values)], _BINS)
+    values, span = values[np.isfinite(values)], None
+    if len(values) and np.ptp(values) < _ROUNDING * np.abs(values).max():
+        span = tuple(sorted([0.99 * values[0], 1.01 * values[0]]))
+    counts, edges = np.histogram(values, _BINS, span)
     bars = Ranges((edges[1:] + edges[:-1]) / 2, 0 * counts, counts, thick=edges[1] - edges[0])
     if not np.isfinite(mark):
         return Panel([bars], Axis(across), Axis(up, whole=True))

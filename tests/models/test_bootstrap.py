@@ -129,6 +129,27 @@ def test_resimulate_follows_a_filter_and_a_drawn_category():
     pd.testing.assert_frame_equal(found, last(script).tables["coefficients"])
 
 
+def test_a_level_that_a_simulation_does_not_draw_is_not_a_zero():
+    script = (
+        "simulate 40 rows seed 3; let u = uniform(0, 1);"
+        'let g = if(u < 0.04, "a", if(u < 0.5, "b", "c"));'
+        'let y = 100 * number(g != "a") + normal(0, 1); fit y ~ g; resimulate resamples 60'
+    )
+    result = last(script)
+    assert list(result.tables["coefficients"].low[1:]) == pytest.approx([100, 100], abs=4)
+    assert "was not drawn" in said(result)
+
+
+def test_a_perfect_fit_and_an_average_wider_than_its_rows_are_drawn():
+    for make in ("let e = 2 * a + 1; fit e ~ a + c", "average y ~ (a + b + c + w + days)^3 max 2"):
+        *_, result, plot = modeldsl.run(f"{make}; bootstrap resamples 5; plot", {"d": DATA[:20]})
+        assert result.tables["coefficients"].std_error.notna().all() and as_text(plot)
+
+
+def test_resamples_with_too_few_distinct_rows_fail():
+    assert "distinct rows" in failure("fit y ~ poly(a, 8); bootstrap resamples 5", d=DATA[:10])
+
+
 def test_refusals():
     assert "not simulated" in failure("fit y ~ a; resimulate", d=DATA)
     assert "does not apply" in failure("fit y ~ a; bootstrap auc", d=DATA)

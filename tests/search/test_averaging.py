@@ -134,13 +134,16 @@ def test_one_cox_model_alone_has_its_own_baseline():
     assert average == pytest.approx(fit)
 
 
-def test_it_is_cross_validated_with_new_weights_in_each_fold():
-    data, make = DATA.assign(part=np.arange(len(DATA)) % 3), "average y ~ a + b + c + g"
+@pytest.mark.parametrize("case", ["linear", "poisson"])
+def test_it_is_cross_validated_with_new_weights_in_each_fold(case):
+    response, clauses = CASES[case]
+    data = DATA.assign(part=np.arange(len(DATA)) % 3)
+    make = f"average {response} ~ a + b + c + g {clauses}"
     squares = 0
     for part in range(3):
         held = data[data.part == part]
         found = last(f"use d; {make}; predict on e", d=data[data.part != part], e=held)
-        squares += np.sum((found.tables["predictions"].prediction - held.y.to_numpy()) ** 2)
+        squares += np.sum((found.tables["predictions"].prediction - held[response].to_numpy()) ** 2)
     found = last(f"{make}; crossvalidate folds part", d=data).tables["metrics"]
     assert found.rmse[0] == pytest.approx(np.sqrt(squares / len(data)))
 
