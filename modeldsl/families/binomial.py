@@ -55,6 +55,9 @@ class Binomial(Glm):
         has_both = y.max() > 0 and y.min() < 1
         return None if has_both else f"the outcome {self.labels[int(y.max() == 0)]}"
 
+    def short_of_certain(self, predictor: Floats) -> Floats:
+        return predictor.clip(*self.link(np.array([1e-5, 1 - 1e-5])))  # as in glmnet
+
     def variance(self, mean: Floats) -> Floats:
         return mean * (1 - mean)
 

@@ -65,7 +65,11 @@ class Family:
     error_names: ClassVar[ErrorNames] = ErrorNames()
     tests: ClassVar[tuple[str, ...]] = ()  # those that `diagnose` runs
 
+    intervals: ClassVar[tuple[str, ...]] = ("confidence",)  # of `predict`, its default first
+
     is_linear: ClassVar[bool] = False  # least squares fits it
+    # Its response may be rescaled, logged or raised to a power, and then be put back.
+    response_has_free_scale: ClassVar[bool] = False
     estimates_dispersion: ClassVar[bool] = False  # so its tests are t and F
     has_leverage: ClassVar[bool] = False
     reports_intercept: ClassVar[bool] = True  # or else thresholds or a baseline stand for it
@@ -149,6 +153,10 @@ class Family:
     def mean(self, predictor: Floats) -> Floats:
         return self.link.inverse(predictor)
 
+    def short_of_certain(self, predictor: Floats) -> Floats:
+        """A held-out predictor, kept where one confident mistake cannot outweigh all else."""
+        return predictor
+
     # These three are for the families that have leverage.
 
     def variance(self, mean: Floats) -> Floats:
@@ -178,6 +186,18 @@ class Family:
     def loglik(self, deviance: Any, rows: int, total_weight: float) -> Any:
         """The rest of it."""
         return -deviance / 2
+
+    def extract_aic(self, deviance: Any, rank: Any, rows: int) -> Any:
+        """What R's extractAIC gives, if that is not the AIC."""
+        return None
+
+    def held_out_score(self, mean_deviance: Floats) -> Floats:
+        """What `by cv` shows."""
+        return mean_deviance
+
+    def cluster_correction(self, rows: int, df_residual: int) -> float:
+        """R's vcovCL allows for the coefficients only in a linear model."""
+        return 1.0
 
     # ---- Reporting it ----
 

@@ -59,7 +59,8 @@ class Linear(Gaussian):
 
     criteria: ClassVar[tuple[str, ...]] = (*Family.criteria, "adjr2", "cp", "loocv")
     error_names = ErrorNames("RSS", "Sum of squares", "MSE", "RMSE")
-    is_linear = True
+    intervals = ("prediction", "confidence")
+    is_linear = response_has_free_scale = True
 
     @property
     def kind(self) -> str:
@@ -70,6 +71,15 @@ class Linear(Gaussian):
         from modeldsl.estimators.least_squares import LeastSquares
 
         return LeastSquares()
+
+    def extract_aic(self, deviance: Any, rank: Any, rows: int) -> Any:
+        return rows * np.log(deviance / rows) + 2 * rank
+
+    def held_out_score(self, mean_deviance: Floats) -> Floats:
+        return np.sqrt(mean_deviance)
+
+    def cluster_correction(self, rows: int, df_residual: int) -> float:
+        return (rows - 1) / df_residual
 
     def residuals(self, y: Floats, predictor: Floats, weights: Floats) -> Floats:
         return y - predictor  # unweighted, as in R

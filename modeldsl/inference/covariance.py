@@ -60,7 +60,7 @@ def _robust(problem: Problem, fit: Fit) -> tuple[Floats, int]:
 
 
 def _clustered(problem: Problem, fit: Fit) -> tuple[Floats, int]:
-    """The defaults of R's vcovCL, which allow for the coefficients only in a linear model."""
+    """The defaults of R's vcovCL."""
     from statsmodels.stats.sandwich_covariance import S_crosssection
 
     assert problem.clusters is not None
@@ -71,6 +71,4 @@ def _clustered(problem: Problem, fit: Fit) -> tuple[Floats, int]:
             "Cluster by a column with many values.",
         )
     meat = S_crosssection(row_scores(problem, fit), clusters) * count / (count - 1)
-    if problem.family.is_linear:
-        meat *= (len(problem) - 1) / fit.df_residual
-    return meat, count - 1
+    return meat * problem.family.cluster_correction(len(problem), fit.df_residual), count - 1

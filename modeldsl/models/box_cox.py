@@ -59,7 +59,7 @@ def box_cox(model: Model, level: float) -> BoxCox:
 def _check(model: Model) -> None:
     model.require_errors("`boxcox`")
     name = model.response.name
-    if "adjr2" not in model.family.criteria:
+    if not model.family.response_has_free_scale:
         message = f"`boxcox` does not apply to a {model.family.kind} model."
         raise ScriptError(message, "It picks a power of the response for a linear one.")
     if model.formula.offsets or model.fit.is_perfect:

@@ -99,7 +99,7 @@ class Response:
                 "For logistic regression, add `family binomial`."
             )
         chosen, call = chosen.with_link(link) if link else chosen, as_call(expression, data)
-        is_transformed = call and call.function in _TRANSFORMS and chosen.is_linear
+        is_transformed = call and call.function in _TRANSFORMS and chosen.response_has_free_scale
         return cls(expression, chosen, call if is_transformed else None)
 
     @property

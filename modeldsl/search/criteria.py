@@ -78,9 +78,8 @@ def _for_few_rows(fits: Fits, of: CriterionContext) -> Floats:
 
 
 def _extractaic(fits: Fits, of: CriterionContext) -> Floats:
-    if not of.family.is_linear:
-        return _aic(fits, of)
-    return of.n * np.log(fits.deviance / of.n) + 2 * fits.rank
+    own = of.family.extract_aic(fits.deviance, fits.rank, of.n)
+    return _aic(fits, of) if own is None else own
 
 
 def _cp(fits: Fits, of: CriterionContext) -> Floats:
@@ -88,7 +87,7 @@ def _cp(fits: Fits, of: CriterionContext) -> Floats:
 
 
 def _held_out(fits: Fits, of: CriterionContext) -> Floats:
-    return np.sqrt(fits.held_out) if of.family.is_linear else fits.held_out
+    return of.family.held_out_score(fits.held_out)
 
 
 @dataclass(frozen=True)

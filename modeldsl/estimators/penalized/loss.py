@@ -17,7 +17,6 @@ from modeldsl.estimators.problem import Problem
 from modeldsl.linalg.arrays import row_squares
 from modeldsl.linalg.r_factor import r_factor
 
-_PROBABILITIES = np.array([1e-5, 1 - 1e-5])  # as in glmnet, held-out ones stay between these
 _MANY_COLUMNS = 200
 _LEAST_LEFT = 1e-6  # of a column's sum of squares, which leaves ten digits
 _LEAST_GAIN = 1e-5  # in the share of deviance explained, for which glmnet's path goes on
@@ -122,9 +121,7 @@ class Deviance(Loss):
         return self.family.deviance(self.y, self._predictor(fitted), self.shares)
 
     def held_out_deviance(self, fitted: Floats) -> Any:
-        eta = self._predictor(fitted)
-        if not self.family.variance(np.ones(1)).any():  # the means are probabilities
-            eta = eta.clip(*self.family.link(_PROBABILITIES))
+        eta = self.family.short_of_certain(self._predictor(fitted))
         return self.family.deviance(self.y, eta, self.shares)
 
     @property
