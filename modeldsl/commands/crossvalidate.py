@@ -20,6 +20,7 @@ from modeldsl.core import phrasing
 from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Block, Notes, Result, Table
+from modeldsl.explain.fit_warnings import warn_of_cells
 from modeldsl.models import crossvalidation, resampling, scoring
 from modeldsl.models.averaging import AverageReport
 from modeldsl.models.crossvalidation import HeldOutPredictions
@@ -50,6 +51,7 @@ def crossvalidate(request: requests.Crossvalidate, workspace: Workspace) -> Resu
         scoring.metrics_for(model.family, request.metrics),
     )
     passes = crossvalidation.crossvalidate(model, *folds_for(request, model, workspace), notes)
+    warn_of_cells(model.frame, notes)
     honest, response = [found.scored(how) for found in passes], model.response
 
     def one_row(each: Sequence[Scored]) -> pd.DataFrame:

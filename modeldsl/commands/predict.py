@@ -155,6 +155,7 @@ def predict(request: requests.Predict, workspace: Workspace) -> Result:
         {"predictions": table},
         view,
         lambda: of_judgements.predictions_plot(data, typed, values, predictor.family.labels, title),
+        rows_of=None if typed else data,
     )
 
 

@@ -64,6 +64,8 @@ def save(request: Save, workspace: Workspace) -> Result:
         write_atomically(path, content, request.replace)
     if request.is_of_data:
         workspace.note_saved(path, workspace.data)
+    elif table is not None and workspace.last and workspace.last.rows_of is not None:
+        workspace.note_saved(path, workspace.last.rows_of)
     if table is not None and path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".json"):
         _note_lost_types(table, workspace.notes)
     return Result(view=lambda: [Paragraph(f"Saved {what} to {request.to.text}.")])

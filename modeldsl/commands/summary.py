@@ -112,7 +112,7 @@ def residuals(request: requests.Residuals, workspace: Workspace) -> Result:
     model = workspace.model(request.model)
     data = model.data.take(model.frame.used)
     values = diagnostics.as_columns(model, diagnostics.per_row(model))
-    if "adjr2" not in model.family.criteria:
+    if not model.family.response_has_free_scale:
         fitted = "likeliest level" if values["fitted"].levels else model.response.predicted
         fitted = (
             "are on the response's scale" if fitted == model.response.name else f"give the {fitted}"
@@ -125,6 +125,7 @@ def residuals(request: requests.Residuals, workspace: Workspace) -> Result:
         {"residuals": table},
         lambda: [Table(shown.dropna(axis=1, how="all"), f"Residuals of {model.name}", most=10)],
         lambda: residual_plots(model),
+        rows_of=data,
     )
 
 

@@ -95,6 +95,7 @@ class Result:
     # Both are called on demand, so a program that wants only the tables pays for neither.
     view: Callable[[], Iterable[Block]] = field(default=tuple, repr=False)
     figure: Callable[[], Figure] | None = field(default=None, repr=False)
+    rows_of: Any = field(default=None, repr=False)  # the data set that its first table adds to
     notes: list[Note] = field(default_factory=list)
     statement: str = ""
     line: int = 0
@@ -104,6 +105,7 @@ class Result:
         """Closures do not pickle, so the view and the figure go as what they give."""
         return vars(self) | {
             "view": _settled(lambda: tuple(self.view())),
+            "rows_of": None,
             "figure": self.figure and _settled(self.figure),
         }
 

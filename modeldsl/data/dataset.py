@@ -218,7 +218,16 @@ class Dataset:
                     changed |= differ(self.columns[name], columns[name])
             return changed
 
-        return changed_by({*fills}), changed_by({step for step in fills if not step.is_named})
+        filled, unasked = changed_by({*fills}), changed_by({s for s in fills if not s.is_named})
+        if self.saved:
+            earlier = self.saved.imputed(n for n in self.saved.columns if n in self._roots(names))
+            return filled | earlier[0], unasked | earlier[1]
+        return filled, unasked
+
+    @property
+    def every_step(self) -> tuple[Step, ...]:
+        """With those from before these rows went through a file."""
+        return (*self.saved.every_step, *self.steps) if self.saved else self.steps
 
     def remade(self, steps: Iterable[Step]) -> Iterator[tuple[Step, Column]]:
         """Each of these steps with what it makes, when they are run on the loaded columns."""

@@ -98,7 +98,8 @@ class Preparation:
 
     def _with_history(self, new: Dataset) -> Dataset:
         """The new data with the steps that count, those from before it was saved among them."""
-        recodes = {recoding.step.identity for recoding in self.recodings}
+        is_training_file = _digest(new.origin) == self.origin  # whose steps all came after it
+        recodes = {recoding.step.identity for recoding in self.recodings if not is_training_file}
 
         def is_left_out(step: Step) -> bool:
             return self.is_response and step.invents
@@ -141,7 +142,9 @@ class Preparation:
                     "training. If those are one step, leave it out: the model applies its own."
                 )
             else:
-                notes.say(f"The model sees `{own.target}` as `{own}` left it, unlike in training.")
+                notes.say(
+                    f"The model sees `{own.target}` as `{own}` left it, and has no such step."
+                )
 
 
 def _digest(origin: Hashable) -> str:

@@ -12,6 +12,7 @@ from modeldsl.core import phrasing
 from modeldsl.core.results import Notes
 from modeldsl.linalg.arrays import row_squares
 from modeldsl.models.model import Model
+from modeldsl.models.model_frame import ModelFrame
 from modeldsl.models.unscored import levels_only_in
 
 _MOST_DISPERSION = 1.5
@@ -21,7 +22,7 @@ _FEW_CLUSTERS = 20
 class Caveat(NamedTuple):
     """A warning that follows the model into every statement that rests on it."""
 
-    kind: Literal["separation", "convergence", "overdispersion", "clusters"]
+    kind: Literal["separation", "convergence", "overdispersion", "clusters", "weights"]
     text: str
 
 
@@ -48,10 +49,22 @@ def remark_on(model: Model, notes: Notes) -> None:
         )
     if not model.frame.covariance.is_classical:
         notes.say(f"The coefficients' errors, tests and intervals are {errors_of(model)}.")
-    for caveat in caveats(model):
+    if model.frame.covariance.robust or getattr(model.recipe.selection, "folding", None):
+        warn_of_cells(model.frame, notes)
+    for caveat in caveats(model, getattr(model.recipe.selection, "by", "p") not in ("p", "cv")):
         notes.warn(caveat.text)
-    if not model.is_centred and "adjr2" in model.family.criteria:
+    if not model.is_centred and model.family.response_has_free_scale:
         notes.say("With no intercept, R² is uncentred: do not compare it with an ordinary R².")
+
+
+def warn_of_cells(frame: ModelFrame, notes: Notes) -> None:
+    """For folds, resamples and robust errors, which all take a row as one case."""
+    if frame.family.rows_are_cells(frame.y, frame.weights):
+        notes.warn(
+            "Each row seems to count many cases with one outcome, but is held out, or allowed to "
+            "err, as a whole. That makes the model look far worse than it is. Give each case its "
+            "own row, or go by AIC and the classical errors."
+        )
 
 
 def errors_of(model: Model) -> str:
@@ -76,13 +89,23 @@ def caveats(model: Model, by_likelihood: bool = False) -> list[Caveat]:
     instead = model.family.overdispersed(model.frame.y)
     is_exposed = instead and not model.is_shrunk and (covariance.is_classical or by_likelihood)
     if is_exposed and (ratio := _dispersion(model)) > _MOST_DISPERSION:
+        harms = (
+            "its p-values are too small, its intervals too narrow, and " * covariance.is_classical
+        )
         text = (
             f"Overdispersion: the counts vary {phrasing.number(ratio, 3)} times as much as a "
-            f"{model.family.kind} model allows, so its p-values are too small, its intervals too "
-            f"narrow, and AIC favours too many terms. {instead} allows for that."
+            f"{model.family.kind} model allows, so {harms}AIC favours too many terms. "
+            f"{instead} allows for that."
         )
         found.append(Caveat("overdispersion", text))
-    if covariance.cluster and not by_likelihood and (count := _clusters(model)) < _FEW_CLUSTERS:
+    y, weights = model.frame.y, model.frame.weights
+    if (
+        by_likelihood
+        and weights is not None
+        and (text := model.family.doubt_about_weights(y, weights))
+    ):
+        found.append(Caveat("weights", text))
+    if covariance.cluster and (count := _clusters(model)) < _FEW_CLUSTERS:
         text = f"With only {count} clusters, clustered errors tend to be too small."
         found.append(Caveat("clusters", text))
     return found

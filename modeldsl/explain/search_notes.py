@@ -51,8 +51,8 @@ def _of_penalty(report: PenalizedReport, scope: Formula) -> Iterator[str]:
     yield f"The penalty is λ = {phrasing.number(report.strength)}{how}."
     if report.chosen == len(report.curve.errors) - 1:
         yield (
-            "That is the smallest λ tried, so these rows call for next to no penalty. If the "
-            "outcomes can be told apart without fail, the sizes of the coefficients mean nothing."
+            "That is the smallest λ tried, so these rows call for next to no penalty. If that is "
+            "because they can be predicted without fail, the coefficients' sizes mean little."
         )
     if report.chooses_terms and scope.terms:
         kept, lost = (scope.with_terms(terms).terms for terms in (report.model, ~report.model))

@@ -103,7 +103,10 @@ def _likelihood(model: Model, design: pd.DataFrame, y: pd.Series) -> Any:
                 f"statsmodels' {family.kind} results have no weights, and no robust errors.",
                 "Take the tables from the result of `fit`.",
             )
-        return likelihood.results(design, y, coefficients, estimates.ancillary)
+        results = likelihood.results(design, y, coefficients, estimates.ancillary)
+        if outcomes := family.equation_names:  # statsmodels fails to label these
+            results.fittedvalues = pd.DataFrame(model.fit.predictor, y.index, list(outcomes))
+        return results
     regression, (factor, covariance) = likelihood.backend(design, y), _covariances(model)
     results = regression.fit(coefficients[:, 0], maxiter=1)._results  # for its bookkeeping
     handed = glm.GLMResults(
@@ -115,6 +118,8 @@ def _likelihood(model: Model, design: pd.DataFrame, y: pd.Series) -> Any:
     )
     handed.method, handed.fit_history = results.method, results.fit_history
     handed.converged = model.fit.converged
+    if family.weights_are_trials and "aic" in family.criteria:  # to statsmodels they are variances
+        handed._cache["llf"] = float(model.context.loglik(model.fit.deviance))
     return glm.GLMResultsWrapper(_with_covariance(handed, model, covariance))
 
 
@@ -168,23 +173,28 @@ class _Terms:
 
     def __init__(self, model: Model) -> None:
         edges = np.append(0, model.estimates.estimated.cumsum()).tolist()
-        self.term_slices = {_Term("Intercept", ()): slice(0, 1)} if model.formula.intercept else {}
+        self._slices = {_Term("Intercept", ()): slice(0, 1)} if model.formula.intercept else {}
         for term, block in zip(model.formula.terms, model.frame.design.blocks):
             if edges[block.start] < edges[block.stop]:
                 own = _Term(str(term), tuple(map(str, term.factors)))
-                self.term_slices[own] = slice(edges[block.start], edges[block.stop])
-        self.terms = list(self.term_slices)
-        self.term_names = [term.label for term in self.terms]
+                self._slices[own] = slice(edges[block.start], edges[block.stop])
+        self.term_names = [term.label for term in self._slices]
         self.column_names = list(np.array(model.frame.design.names)[model.estimates.estimated])
+
+    @property
+    def terms(self) -> list[Any]:
+        """With patsy's own intercept, which `anova_lm` looks for, and which does not pickle."""
+        from patsy.desc import INTERCEPT as CONSTANT
+
+        return [term if term.factors else CONSTANT for term in self._slices]
 
     @property
     def design_info(self) -> _Terms:
         return self
 
-    def slice(self, term: _Term | str) -> Any:
-        return self.term_slices[
-            self.terms[self.term_names.index(term)] if isinstance(term, str) else term
-        ]
+    def slice(self, term: Any) -> Any:
+        name = term if isinstance(term, str) else term.name()
+        return list(self._slices.values())[self.term_names.index(name)]
 
 
 class _FormulaData(PandasData):

@@ -72,6 +72,8 @@ def _function(call: ex.Call) -> Function:
     hint = hint or "`help functions` lists them."
     if _OTHER_SPELLINGS.get(call.function) in FUNCTIONS | TERM_FUNCTIONS:
         hint = f"Here it is called `{_OTHER_SPELLINGS[call.function]}`."
+    elif call.function == "strata":
+        hint = "A Cox model here has one baseline hazard. Fit each stratum by itself, with `where`."
     elif call.function in ("is.na", "isna", "isnull"):
         hint = "Write `x is missing`."
     raise ScriptError(f"There is no function called `{call.function}`.", hint, call.span)

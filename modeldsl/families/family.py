@@ -15,7 +15,7 @@ import numpy as np
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Floats, Mask
 from modeldsl.core.errors import ScriptError
-from modeldsl.families.links import Link
+from modeldsl.families.links import CLOGLOG, LOGIT, PROBIT, Link
 
 if TYPE_CHECKING:
     from modeldsl.estimators.fit import Estimator
@@ -86,6 +86,7 @@ class Family:
     def with_link(self, link: Link) -> Family:
         if link not in self.links:
             hint = f"Its links are {phrasing.listing(each.name for each in self.links)}."
+            hint += " For yes or no, add `family binomial`." * (link in (LOGIT, PROBIT, CLOGLOG))
             raise ScriptError(f"The {self.name} family has no {link.name} link.", hint)
         return replace(self, link=link)
 
@@ -195,6 +196,10 @@ class Family:
         """What `by cv` shows."""
         return mean_deviance
 
+    def sandwich_df(self, df: int) -> float:
+        """For tests by robust or clustered errors. As in R's coeftest, they are mostly normal."""
+        return np.inf
+
     def cluster_correction(self, rows: int, df_residual: int) -> float:
         """R's vcovCL allows for the coefficients only in a linear model."""
         return 1.0
@@ -275,6 +280,16 @@ class Family:
     def certainty(self) -> str:
         """What separation foretells."""
         return "the outcome"
+
+    def doubt_about_weights(self, y: Floats, weights: Floats) -> str:
+        """If its likelihood counts these weights as cases where that would mislead: how."""
+        return ""
+
+    def rows_are_cells(self, y: Floats, weights: Floats | None) -> bool:
+        """Whether the rows seem to count the cases of a table, an outcome to a row."""
+        if weights is None or not self.labels or (y % 1).any():
+            return False
+        return bool(weights.mean() > 2 and not (weights % 1).any())
 
     def overdispersed(self, y: Floats) -> str:
         """If it takes the dispersion to be 1, and these rows can belie that: what to turn to."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from modeldsl.core import phrasing
 from modeldsl.core.columns import Floats
 from modeldsl.families.family import Fault
 from modeldsl.families.glm import Glm, total
@@ -50,6 +51,15 @@ class Gamma(Glm):
         stirling = np.log(shape / (2 * np.pi)) / 2 - 1 / (12 * shape)  # where the other cancels
         exact = shape * (np.log(shape) - 1) - gammaln(shape)
         return total_weight * (np.where(shape > 1e4, stirling, exact) - 0.5)
+
+    def doubt_about_weights(self, y: Floats, weights: Floats) -> str:
+        if 0.9 < weights.mean() < 1.1:
+            return ""
+        return (
+            f"As in R, its AIC and BIC count the weights as {phrasing.number(weights.sum(), 3)} "
+            f"cases, though there are {len(y):,} rows, so their unit decides which model wins. "
+            "If they are only relative, divide them by their mean."
+        )
 
     @property
     def kind(self) -> str:

@@ -78,6 +78,9 @@ class Linear(Gaussian):
     def held_out_score(self, mean_deviance: Floats) -> Floats:
         return np.sqrt(mean_deviance)
 
+    def sandwich_df(self, df: int) -> float:
+        return df
+
     def cluster_correction(self, rows: int, df_residual: int) -> float:
         return (rows - 1) / df_residual
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from modeldsl.core.columns import Floats
+from modeldsl.families.family import ErrorNames
 from modeldsl.families.glm import x_log_x
 from modeldsl.families.poisson import Poisson
 
@@ -24,6 +25,8 @@ class NegativeBinomial(Poisson):
     in_statsmodels = "NegativeBinomial"
     canonical_link = None
     tests = ("reset",)
+    # Each model has its own θ, so only likelihoods compare. c is the same for all of them.
+    error_names = ErrorNames("-2 log L + c")
 
     theta: float = math.inf  # until it is fitted
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -44,7 +43,7 @@ class Covariance:
         estimates = replace(
             fit.estimates,
             covariance_factor=fit.unscaled_factor @ factor_of(meat),
-            df=df if problem.family.estimates_dispersion else math.inf,
+            df=problem.family.sandwich_df(df),
         )
         return replace(fit, estimates=estimates)
 
@@ -70,5 +69,11 @@ def _clustered(problem: Problem, fit: Fit) -> tuple[Floats, int]:
             "Clustered errors need at least two clusters, and these rows have one.",
             "Cluster by a column with many values.",
         )
-    meat = S_crosssection(row_scores(problem, fit), clusters) * count / (count - 1)
+    scores = row_scores(problem, fit)
+    meat = S_crosssection(scores, clusters) * count / (count - 1)
+    if np.trace(meat) < 1e-10 * np.vdot(scores, scores):
+        raise ScriptError(
+            "Clustered errors are undefined: the model fits each cluster's average exactly.",
+            "Cluster by a finer column than the model's categories, or use `robust`.",
+        )
     return meat * problem.family.cluster_correction(len(problem), fit.df_residual), count - 1

@@ -68,7 +68,11 @@ def wald_test(
     if not (np.isfinite(lengths) & (lengths > 0)).all():
         return math.nan, df, math.nan
     sizes, _, rank, _ = np.linalg.lstsq(factor / lengths[:, None], gaps / lengths, _NO_DIRECTION)
-    squares = sizes @ sizes if rank == df else math.nan  # too few clusters for so many
+    squares = float(sizes @ sizes) if rank == df else math.nan  # too few clusters for so many
+    return _judged(estimates, squares, df)
+
+
+def _judged(estimates: Estimates, squares: float, df: int) -> tuple[float, int, float]:
     if math.isinf(estimates.df):
         statistic, log_p = likelihood_ratio_test(squares, np.int64(df))
     else:
@@ -87,6 +91,20 @@ def nested_wald_test(
     restrictions = np.zeros((len(beyond), outer.shape[1]))
     restrictions[:, estimates.estimated] = beyond @ triangle
     return wald_test(estimates, restrictions, 0.0 if base is None else beyond @ (base @ units))
+
+
+def stepwise_wald_test(
+    estimates: Estimates, whole: Floats, larger: Floats, smaller: Floats
+) -> tuple[float, int, float]:
+    """`smaller` against `larger`, by the covariance of the `whole` model, as in car::Anova."""
+    (far, df, _), (near, less, _) = (
+        nested_wald_test(estimates, whole, inner) for inner in (smaller, larger)
+    )
+    if df == less:
+        return math.nan, 0, math.nan
+    if not math.isinf(estimates.df):
+        far, near = far * df, near * less
+    return _judged(estimates, max(far - near, 0) if less else far, df - less)
 
 
 def critical_value(df: float, level: float) -> float:

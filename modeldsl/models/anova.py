@@ -11,7 +11,7 @@ import pandas as pd
 from modeldsl.core.columns import Floats
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
-from modeldsl.inference.significance import deviance_test, nested_wald_test
+from modeldsl.inference.significance import deviance_test, nested_wald_test, stepwise_wald_test
 from modeldsl.linalg.updatable_qr import shares_outside
 from modeldsl.models.building import with_covariance
 from modeldsl.models.comparison import on_shared_rows
@@ -54,12 +54,11 @@ def of_terms(model: Model, kind: int) -> pd.DataFrame:
         change.append(abs(there.deviance[0] - here.deviance) * bool(df[-1]))
         if not covariance.is_classical:
             own = problem.scope.mask([place])
-            larger, smaller = scorer.model | own, scorer.model & ~own
-            fit = model.fit if larger.all() else covariance.fit(problem.narrowed(larger))
-            outer, inner = (
-                problem.r_factor[:, problem.scope.columns(m)] for m in (larger, smaller)
+            whole, larger, smaller = (
+                problem.r_factor[:, problem.scope.columns(m)]
+                for m in (problem.scope.everything(), scorer.model | own, scorer.model & ~own)
             )
-            walds.append(nested_wald_test(fit.estimates, outer, inner))
+            walds.append(stepwise_wald_test(model.estimates, whole, larger, smaller))
         if kind == 1:
             scorer.move(place)
     table = pd.DataFrame({"term": list(map(str, terms)), **_tests(model, change, df, walds)})

@@ -74,6 +74,7 @@ def _share_a_scale(one: Model, other: Model, across_families: bool) -> bool:
         return True
     # Weights mean different things to different families.
     is_alike = one.family.name == other.family.name or one.frame.weights is None
+    is_alike = is_alike or bool(one.family.levels and other.family.levels)
     return across_families and is_alike and one.family.measure == other.family.measure
 
 

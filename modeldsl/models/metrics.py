@@ -116,7 +116,8 @@ def _over_pairs(pairs_in: Callable[[Scored], tuple[float, float]]) -> Callable[[
 
     def measure(scored: Scored) -> float:
         concordant, pairs = np.sum(list(map(pairs_in, scored.by_fold())), axis=0)
-        return concordant / pairs if pairs else np.nan
+        are_alone = scored.folds is not None and len(np.unique(scored.folds)) == len(scored)
+        return concordant / pairs if pairs and not are_alone else np.nan  # a row's trials all tie
 
     return measure
 

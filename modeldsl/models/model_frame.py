@@ -196,9 +196,11 @@ def _usable(
     if (unasked := data.imputed(names)[1]).any():
         gappy = {n: data.columns[n].with_gaps(unasked & data.imputed([n])[1]) for n in names}
         data = replace(data, columns={**data.columns, **gappy})
+        fills = [step for step in data.every_step if step.invents]
+        fill = next((step for step in fills if step.target in data.relatives(names)), fills[0])
         notes.say(
-            "`fill` reaches a response only if it names it, as in "
-            f"`fill missing {written_name(names[0])} with mean`."
+            "`fill` reaches a response only if it names it. To fit the filled rows, put "
+            f"`{fill}` before any other `fill`."
         )
     used = usable_rows(formula, data, [weights, *also] if weights else also, notes)
     return weighted_rows(weights, data, used, notes) if weights else used

@@ -92,7 +92,7 @@ def before_recoding(
         for s in d.steps
         if s.recodes
     }
-    since -= {step.identity for step in model.data.steps}
+    since -= {step.identity for step in model.data.every_step}
     later = [step for step in data.steps if step.identity in since]
     if undone := [f"`{step}`" for step in later if step.target in model.formula.columns]:
         notes.say(

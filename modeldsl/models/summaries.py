@@ -42,7 +42,7 @@ def model_row(model: Model) -> dict[str, Any]:
         "formula": str(model.formula),
         "n": context.n,
         "n_coefficients": family.coefficient_count(fit.rank),
-        "df_residual": np.nan if model.is_shrunk else fit.df_residual,
+        "df_residual": np.nan if model.is_shrunk else max(fit.df_residual, 0),
         "deviance": fit.deviance,
         **dict.fromkeys(_FIGURES, np.nan),
         "family": family.name,
@@ -99,6 +99,9 @@ def coefficients(model: Model, level: float = 0.95) -> pd.DataFrame:
     errors: Floats = np.full(values.shape, np.nan)
     if estimates.covariance_factor is not None:
         errors = np.hypot.reduce(estimates.unshifted(estimates.covariance_factor), -1, initial=0.0)
+        if model.frame.covariance.cluster and model.fit.unscaled_factor is not None:
+            plain = np.hypot.reduce(estimates.unshifted(model.fit.unscaled_factor), -1)
+            errors[errors < 1e-6 * plain * estimates.dispersion**0.5] = np.nan  # only rounding
         values, errors = (
             np.where(estimates.estimated[:, None], v, np.nan) for v in (values, errors)
         )

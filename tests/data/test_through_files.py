@@ -106,3 +106,33 @@ def test_long_chains_of_steps_are_replayed():
     frame = pd.DataFrame({"x0": [1, 2, 4.0], "x1": [1, 2, 4.0], "y": [2, 4, 8.0]})
     result = last(lets + "fit y ~ x1501; predict at x0 = 3, x1 = 3", d=frame)
     assert result.tables["predictions"].prediction[0] == pytest.approx(6)
+
+
+LOGGED = SPLIT.format("let bill = log(bill)", "tip ~ bill")
+
+
+@pytest.mark.parametrize(
+    ("table", "rows"), [("predict on test", "test"), ("residuals", "train")], ids=["new", "own"]
+)
+def test_a_saved_table_of_rows_gets_no_step_twice(table, rows):
+    saved = f"{LOGGED}{table}; save to rows.csv; evaluate on rows.csv"
+    assert rmse(saved) == pytest.approx(rmse(f"{LOGGED}evaluate on {rows}"))
+
+
+def test_a_model_of_a_saved_file_is_scored_with_the_steps_that_the_file_had():
+    again = "save data to train.csv; load train.csv as again; fit tip ~ bill; evaluate on test"
+    assert rmse(LOGGED + again) == pytest.approx(rmse(LOGGED + "evaluate"))
+
+
+def test_a_step_before_and_after_a_file_is_two_steps():
+    start = "load example tips; let bill = 2 * bill; save data to twice.csv replace\n"
+    start += "load twice.csv; let bill = 2 * bill; fit tip ~ bill\n"
+    assert rmse(start + "evaluate on twice.csv") == pytest.approx(rmse(start + "evaluate"))
+
+
+def test_a_filled_response_is_not_scored_after_a_file():
+    frame = modeldsl.run("load example tips; head 130")[-1].tables["rows"][["tip", "bill"]]
+    frame.assign(tip=frame.tip.where(frame.index % 5 > 0)).to_csv("gaps.csv", index=False)
+    start, end = "load gaps.csv; fill missing tip with mean\n", "fit tip ~ bill; crossvalidate"
+    through = start + "save data to filled.csv; load filled.csv\n" + end
+    assert last(through).tables["metrics"].n[0] == 104

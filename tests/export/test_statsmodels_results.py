@@ -43,6 +43,19 @@ def test_anova_lm_reads_it_also_after_pickling(kind):
     ours = anova_lm(pickle.loads(pickle.dumps(session.model())), typ=kind)
     rows = ["bill:meal", "Residual"] if kind == 1 else list(theirs.index)  # patsy reorders terms
     pd.testing.assert_frame_equal(ours.loc[rows], theirs.loc[rows])
+    assert set(ours.index) == set(theirs.index)
+
+
+def test_trials_give_the_likelihood_of_our_table():
+    session = session_after("let share = round(party / 2) / party")
+    table = session.run("fit share ~ bill weights party family binomial")[0].tables["model"]
+    assert session.model().aic == pytest.approx(table.aic[0])
+
+
+def test_a_multinomial_model_has_fitted_log_odds():
+    model = session_after("fit day ~ bill").model()
+    chances = model.predict()
+    assert model.fittedvalues.to_numpy() == pytest.approx(np.log(chances[:, 1:] / chances[:, :1]))
 
 
 @pytest.mark.parametrize(

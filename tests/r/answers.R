@@ -119,7 +119,7 @@ for (f in names(glms)) {
   answer(script, "coefficients", estimate = coef(m), p_value = coef(summary(m))[, 4], tolerance = 1e-3)
   answer(script, "model", deviance = deviance(m), null_deviance = m$null.deviance, aic = AIC(m))
   answer(then("summary robust"), "coefficients", std_error = sqrt(diag(vcovHC(m, "HC3"))), tolerance = 1e-5)
-  answer(then("summary cluster day"), "coefficients", std_error = sqrt(diag(vcovCL(m, tips$day))), tolerance = 1e-5)
+  answer(then("summary cluster day"), "coefficients", std_error = sqrt(diag(vcovCL(m, tips$day))), statistic = coeftest(m, vcovCL(m, tips$day))[, 3], high = coefci(m, vcov. = vcovCL(m, tips$day))[, 2], tolerance = 1e-5)
   answer(then("residuals"), "residuals", std_residual = rstandard(m), leverage = hatvalues(m), cooks = cooks.distance(m), tolerance = 1e-4)
   answer(then("anova"), "anova", p_value = c(tail(anova(m, test = if (is_f) "F" else "Chisq")[[if (is_f) 6 else 5]], -1), NA), tolerance = 1e-4)
 }
@@ -127,6 +127,7 @@ script <- on_tips("fit tip ~ bill * meal + alcohol weights party cluster party")
 answer(script, "coefficients", std_error = sqrt(diag(vcovCL(weighted, tips$party))))
 script <- on_tips("fit tip ~ bill * meal + alcohol weights party robust")
 answer(script, "model", f = waldtest(weighted, . ~ 1, vcov = vcovHC(weighted))$F[2])
+answer(then("anova type 2"), "anova", statistic = Anova(weighted, vcov. = vcovHC(weighted))$F)
 answer(then("fit m1 - bill:meal; anova m1, m2"), "anova", statistic = waldtest(weighted, . ~ . - bill:meal, vcov = vcovHC(weighted))$F)
 
 counts <- glm.nb(TVnews ~ age + educ + offset(log(income)), votes, weights = selfLR, control = tight)
