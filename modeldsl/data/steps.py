@@ -141,10 +141,10 @@ def _gist(node: ex.Node) -> str:
     """The same for spellings that differ only in names' case, parentheses, or order of a + b."""
     node = ex.unwrapped(node)
     if not isinstance(node, ex.Compound):
-        return folded(node.text) if isinstance(node, ex.Name) else repr(node)
+        return repr(folded(node.text) if isinstance(node, ex.Name) else node)
     parts = list(map(_gist, node.operands))
     commutes = isinstance(node, ex.Operation) and set(node.operators) in ({"+"}, {"*"})
-    return f"{replace(node, operands=())!r}{sorted(parts) if commutes else parts}"
+    return f"{replace(node, operands=())!r}[{', '.join(sorted(parts) if commutes else parts)}]"
 
 
 @dataclass(frozen=True, eq=False)

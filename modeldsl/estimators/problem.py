@@ -161,7 +161,9 @@ class Problem:
         """
         norms = self._uncentred_norms
         if self.scope.intercept:
-            norms = np.maximum(self._centred_norms, norms * (_ROUNDING / TOLERANCE))
+            # What is stored is shifted, so it has rounding error even where the column is all 0.
+            sizes = np.maximum(norms, np.abs(self.r_factor[0]))
+            norms = np.maximum(self._centred_norms, sizes * (_ROUNDING / TOLERANCE))
             norms[0] = self._uncentred_norms[0]
         return np.where(norms > 0, norms, 1.0)
 

@@ -154,7 +154,8 @@ class _ComplementaryLogLog(Link):
         return -self.slope(eta) * np.expm1(np.minimum(eta, 700))
 
     def log_tails(self, eta: Floats) -> tuple[Floats, Floats]:
-        return -np.exp(np.minimum(eta, 700)), np.where(eta < -40, eta, np.log(self.inverse(eta)))
+        far = np.minimum(eta + 40, 0)  # out there, the log of the chance is η
+        return -np.exp(np.minimum(eta, 700)), far + np.log(self.inverse(eta - far))
 
     def tail_rate(self, eta: Floats) -> Floats:
         return np.clip(np.exp(eta), 1, _STEEPEST_TAIL)

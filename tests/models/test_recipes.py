@@ -188,3 +188,21 @@ def test_explaining_many_lets_takes_no_longer_than_making_them(gappy):
     lets = "; ".join(f"let v{i} = v{i - 1} + v{i - 2} / 2" for i in range(2, 60))
     script = f"let v0 = a; let v1 = c; {lets}; fit y ~ v59 + a; explain"
     assert len(modeldsl.run(script, {"d": gappy})[-1].tables["sentences"]) > 3
+
+
+def test_a_column_that_is_all_zero_in_a_fold_s_training_rows_is_left_out():
+    start = "simulate 200 rows predictors 1; let t = row(); let late = number(t > 90)\n"
+    start += "let y = x1 + late + normal(0, 1)\n"
+    folds = [
+        last(f"{start}fit y ~ {terms}; crossvalidate folds 4 after t").tables["folds"]
+        for terms in ("x1 + late", "x1")
+    ]
+    assert folds[0].rmse[:2].tolist() == pytest.approx(folds[1].rmse[:2].tolist())
+
+
+def test_deeply_nested_steps_are_replayed():
+    nested = "if(bill > 1, " * 40 + "bill" + ", 0)" * 40
+    script = f"load example tips; let z = {nested}; fit tip ~ z; predict at bill = 20"
+    plain = "load example tips; fit tip ~ bill; predict at bill = 20"
+    first, second = (last(each).tables["predictions"].prediction[0] for each in (script, plain))
+    assert first == pytest.approx(second)
