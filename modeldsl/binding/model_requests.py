@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar
 from modeldsl.binding.names import Names
 from modeldsl.binding.request import (
     Flag,
+    MaybeExpression,
     MaybeWord,
     Request,
     Seed,
@@ -55,10 +56,8 @@ def _folds(clause: Clause) -> int | ex.Word:
 
 
 def _criterion(clause: Clause) -> str:
-    if text(clause).lower() in ("r2", "rsq", "rsquared"):
-        message = "R² always favours the largest model, so it cannot choose one."
-        raise ScriptError(message, "Write `by adjr2`.", clause.values[-1].span)
-    return one_of(CRITERIA, "criterion", "criteria")(clause)
+    name = {"rsq": "r2", "rsquared": "r2"}.get(name := text(clause).lower(), name)
+    return name if name in METRICS else one_of(CRITERIA, "criterion", "criteria")(clause)
 
 
 def check_model_name(request: Request, name: str) -> None:
@@ -118,6 +117,7 @@ class MakesModel(TakesErrors):
 
     formula: Annotated[Formula, _formula]
     alias: Text = None
+    where: MaybeExpression = None
     weights: MaybeWord = None
     family: Annotated[str | None, one_of(FAMILIES, "family", "families")] = None
     link: Annotated[str | None, one_of(LINKS, "link", "links")] = None
@@ -162,9 +162,15 @@ class Searches(MakesModel, TakesFolds):
     keep: Terms = None
     max: Annotated[int | None, whole(0)] = None
     each_size: Flag = False
+    one_se: Flag = False
+    on: MaybeWord = None
 
     def check(self, names: Names) -> None:
         super().check(names)
+        self._check_validation(names)
+        if not (self.each_size and self.criterion in ("cv", "loocv")):
+            message = "`1se` picks among the sizes of a search by `cv` or `loocv`."
+            self.refuse("one_se", message, "Write `each size by cv 1se`.")
         if self.family:
             self.criterion_for(FAMILIES[self.family])
         owners = dict.fromkeys(FOLD_CLAUSES, "cv") | {"enter": "p", "remove": "p"}
@@ -173,10 +179,29 @@ class Searches(MakesModel, TakesFolds):
                 message = f"`{_keyword(clause)}` belongs to `by {owner}`."
                 self.refuse(clause, message, f"Add `by {owner}`.")
 
+    def _check_validation(self, names: Names) -> None:
+        if self.criterion not in METRICS:
+            message = "`on` goes with a metric, which scores each candidate on those rows."
+            self.refuse("on", message, "Write `by rmse on DATA`. `help metrics` has the others.")
+        elif self.criterion.startswith("calibration"):
+            message = f"`{self.criterion}` is best at neither end, so it cannot rank models."
+            self.refuse("criterion", message, "Use logloss, deviance or rmse.")
+        elif self.criterion == "r2" and not self.on:
+            message = "R² always favours the largest model, so it cannot choose one."
+            self.refuse("criterion", message, "Write `by adjr2`.")
+        elif not self.on:
+            message = f"On its own rows, {self.criterion} would favour the largest model."
+            hint = f"Name a validation set, as in `by {self.criterion} on test`, or use `by cv`."
+            self.refuse("criterion", message, hint)
+        names.need_data_or_file(self.on)
+
     def criterion_for(self, family: Family) -> str:
-        if self.criterion not in family.criteria:
+        kind, fitting = "criteria", family.criteria
+        if self.on:
+            kind, fitting = "metrics", family.metrics + family.other_metrics
+        if self.criterion not in fitting:
             message = f"`{self.criterion}` does not apply to a {family.kind} model."
-            hint = f"The criteria for it are {phrasing.listing(family.criteria, 12)}."
+            hint = f"The {kind} for it are {phrasing.listing(fitting, 12)}."
             self.refuse("criterion", message, hint)
         return self.criterion or family.criteria[0]
 
@@ -217,5 +242,3 @@ class Subsets(Searches, rule="subsets"):
         super().check(names)
         if self.criterion == "p":
             self.refuse("criterion", _P_JUDGES_MOVES, "Use `step` for p, or aic, bic or cv here.")
-        if self.each_size:
-            self.refuse("top", "`top` and `each size` do not go together.", "Keep one of them.")

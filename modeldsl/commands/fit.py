@@ -17,13 +17,17 @@ from modeldsl.models.model import Model
 from modeldsl.models.recipe import Recipe
 from modeldsl.plots.of_residuals import residual_plots
 from modeldsl.plots.of_searches import search_plot
+from modeldsl.search.simplest import SimplestSubset
 from modeldsl.search.stepwise import Stepwise
 from modeldsl.search.subsets.branch_and_bound import Subsets
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.views.model_views import model_view
 from modeldsl.views.search_views import search_view
 
-_COMMON = "[as NAME] [weights COLUMN] [family FAMILY] [link LINK]\n     [robust | cluster COLUMN]"
+_COMMON = (
+    "[as NAME] [where CONDITION] [weights COLUMN]\n"
+    "     [family FAMILY] [link LINK] [robust | cluster COLUMN]"
+)
 
 
 def made(request: requests.MakesModel, workspace: Workspace, recipe: Recipe) -> Result:
@@ -58,7 +62,7 @@ def _remark_on_search(model: Model, notes: Notes) -> None:
     if model.formula.terms and model.is_searched:
         notes.say(
             "After a search, p-values are too small and the fit looks better than it is. "
-            "`crossvalidate` and `stability` repeat the search to show by how much."
+            "`confirm` gives p-values that allow for it, and `crossvalidate` an honest error."
         )
 
 
@@ -69,7 +73,8 @@ def _remark_on_search(model: Model, notes: Notes) -> None:
         "Fit one model.",
         f"fit FORMULA {_COMMON}",
         "The response decides the family unless you name one: see `help families`. A model's name "
-        "stands for its formula, as in `fit big - meal`. See `help formulas`.",
+        "stands for its formula, as in `fit big - meal`. See `help formulas`. `where` picks the "
+        "rows, and can use the current model's figures: `fit big where cooks < 4 / count()`.",
         "fit tip ~ bill + meal as big\nfit big - meal",
     ),
 )
@@ -82,11 +87,13 @@ def fit(request: requests.Fit, workspace: Workspace) -> Result:
     Help(
         "step",
         "Choose terms by adding or dropping one at a time.",
-        "step forward|backward|both FORMULA [by CRITERION] [keep TERMS]\n"
-        f"     [from full|TERMS] [max N] [each size] [brief]\n     {_COMMON}",
+        "step forward|backward|both FORMULA [by CRITERION | by METRIC on DATA]\n"
+        f"     [keep TERMS] [from full|TERMS] [max N] [each size [1se]] [brief]\n     {_COMMON}",
         "The formula holds every term to consider. `keep` terms are always in, `from` sets the "
         "start, and `max` bounds the number of terms. `each size` goes on to the end and takes "
-        "the best model on the way. The default criterion is aic; see `help criteria`.",
+        "the best model on the way, or with `by cv 1se` the smallest that is about as good. The "
+        "default criterion is aic; see `help criteria`. `by cv` takes the folds of "
+        "`crossvalidate`, and `by rmse on DATA` scores on a validation set.",
         "step forward tip_percentage ~ meal + party + alcohol + bill by adjr2",
     ),
 )
@@ -110,14 +117,18 @@ def step(request: requests.Step, workspace: Workspace) -> Result:
     Help(
         "subsets",
         "Find the provably best models among all subsets of the terms.",
-        "subsets FORMULA [by CRITERION] [keep TERMS] [max N] [top N | each size]\n"
-        f"        [within SECONDS] {_COMMON}",
-        "It lists the 10 best, or the best of each size. A search that has not proved its answer "
+        "subsets FORMULA [by CRITERION | by METRIC on DATA] [keep TERMS] [max N]\n"
+        "        [top N] [each size [1se]] [within SECONDS]\n"
+        f"        {_COMMON}",
+        "It lists the 10 best, or the best (with `top`, the N best) of each size. Their weights "
+        "are shares among those listed. A search that has not proved its answer "
         "within 60 seconds fails rather than guess.",
         "subsets tip ~ bill + party + meal + alcohol + payment by bic top 5",
     ),
 )
 def subsets(request: requests.Subsets, workspace: Workspace) -> Result:
     recipe, settings = search_of(request, workspace)
-    search = Subsets(**settings, top=request.top, seconds=request.within)
+    per_size = request.top if "top" in request.given else 1
+    kind = SimplestSubset if request.one_se else Subsets
+    search = kind(**settings, top=request.top, seconds=request.within, per_size=per_size)
     return made(request, workspace, replace(recipe, selection=search))

@@ -20,11 +20,12 @@ from modeldsl.families import FAMILIES
 from modeldsl.families.links import LINKS
 from modeldsl.inference.covariance import Covariance
 from modeldsl.linalg.arrays import positions_in
+from modeldsl.models import conditions, validation_set
 from modeldsl.models.model import Model
 from modeldsl.models.model_frame import ModelFrame
 from modeldsl.models.recipe import Recipe, Written
 from modeldsl.search.criteria import CRITERIA
-from modeldsl.search.folds import Folding
+from modeldsl.search.folds import Folding, Holdout
 from modeldsl.syntax import expression_nodes as ex
 
 FOLDS_USAGE = (
@@ -45,6 +46,10 @@ def recipe_of(
     in_formula = _named_models(workspace, request.formula.terms)
     if response is None:
         in_formula = {request.base: workspace.models[request.base], **in_formula}
+    inherited = [model.recipe for model in in_formula.values()]
+    filters, trims = conditions.parted(request.where, data, workspace.current_model)
+    filters = list(dict.fromkeys([*(each for r in inherited for each in r.filters), *filters]))
+    data = conditions.filtered(data, filters, notes)
     family = FAMILIES[request.family] if request.family else None
     link = LINKS[request.link] if request.link else None
     weights = data.resolve(request.weights) if request.weights else None
@@ -83,7 +88,9 @@ def recipe_of(
     formula = written.formula(data, formulas, notes)
     frame = ModelFrame.of(formula, data, family, link, weights, covariance, folding.columns, notes)
     parents = {name: model.recipe for name, model in named.items() if model.has_chosen_terms}
-    return Recipe(frame, written=written, models=formulas, parents=parents)
+    recipe = Recipe(frame, written=written, models=formulas, parents=parents, filters=(*filters,))
+    earlier = list(dict.fromkeys(each for r in inherited for each in r.trims))
+    return conditions.trimmed(recipe, earlier, trims, notes)
 
 
 def covariance_of(request: requests.TakesErrors, data: Dataset) -> Covariance:
@@ -111,7 +118,7 @@ def search_of(
         message = f"`max {most}` leaves no room for the {phrasing.count(kept, 'kept term')}."
         request.refuse("max", message, "`max` counts kept terms too.")
     is_backward = isinstance(request, requests.Step) and request.direction == "backward"
-    needs_all = is_backward or CRITERIA[by].needs_full_fit
+    needs_all = is_backward or (by in CRITERIA and CRITERIA[by].needs_full_fit)
     count = scope.family.coefficient_count(scope.design.width)
     if count >= len(scope) and (needs_all or most is None):
         raise ScriptError(
@@ -121,8 +128,25 @@ def search_of(
             if needs_all
             else "Bound the search with `max`, such as `max 3`; or use `lasso`.",
         )
-    settings = {"by": by, "most": most, "each_size": request.each_size, "folding": folding}
-    return replace(recipe, scope=scope), settings | places
+    settings: dict[str, Any] = {
+        "by": by,
+        "most": most,
+        "each_size": request.each_size,
+        "folding": folding,
+    }
+    recipe = replace(recipe, scope=scope)
+    if request.on:
+        reader = validation_set.reader_for(recipe.trimmed().scope)
+        data = workspace.data_for(reader, request.on)
+        validation, rows = validation_set.validation_on(data, by, reader, workspace.notes)
+        stand_in = Holdout(share=len(rows) / (len(rows) + len(scope)))
+        settings |= {"validation": validation, "folding": stand_in}
+        recipe = replace(recipe, validation=rows)
+        workspace.notes.say(
+            f"The {len(rows):,} rows of {data.name} help to choose this model, so they cannot test "
+            "it. For that, keep other rows aside, or use `crossvalidate`."
+        )
+    return recipe, settings | places | {"one_se": request.one_se}
 
 
 def folding_of(request: requests.TakesFolds, data: Dataset) -> Folding:

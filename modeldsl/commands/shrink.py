@@ -17,7 +17,7 @@ from modeldsl.search.folds import Folding
 from modeldsl.search.penalized import Penalty
 from modeldsl.syntax.expression_nodes import Node
 
-_FOLDS = f"{FOLDS_USAGE}\n      [as NAME] [weights COLUMN]"
+_FOLDS = f"{FOLDS_USAGE}\n      [as NAME] [weights COLUMN] [where CONDITION]"
 
 
 def _recipe(

@@ -82,6 +82,8 @@ def _on_nothing_chosen(report: ScoredReport, scope: Formula) -> Iterator[str]:
 
 def _why_it_stopped(report: StepwiseReport) -> str:
     search, size = report.search, int(report.model.sum())
+    if search.one_se:
+        return "The search went on to the end."
     if search.each_size:
         terms = phrasing.count(size, "term")
         return f"The search went on to the end. The best model on its path has {terms}."
@@ -111,6 +113,16 @@ def _why_it_stopped(report: StepwiseReport) -> str:
 
 
 def _on_rivals(report: ScoredReport, scope: Formula) -> Iterator[str]:
+    if report.search.one_se:
+        size, lowest = int(report.model.sum()), report.lowest
+        yield (
+            f"The lowest {report.label}, {phrasing.number(lowest.cost, 5)}, is with "
+            f"{phrasing.count(lowest.size, 'term')}. "
+        ) + (
+            f"The smallest model within one standard error of it has {size:,}."
+            if size < lowest.size
+            else "No smaller model is within one standard error of it."
+        )
     if not report.rivals:
         return
     criterion, runner_up = report.search.criterion, report.rivals[0]

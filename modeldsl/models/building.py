@@ -27,16 +27,18 @@ from modeldsl.search.selection import Choice
 from modeldsl.search.stepwise import StepwiseResult
 from modeldsl.search.subsets.branch_and_bound import SubsetsResult
 from modeldsl.search.subsets.incumbents import OutOfTime
-from modeldsl.syntax.printing import written_name
+from modeldsl.syntax.printing import written, written_name
 
 
 def build(name: str, recipe: Recipe, notes: Notes) -> Model:
-    problem = recipe.problem()
+    own = recipe.trimmed()
+    problem = own.problem()
     try:
-        choice = recipe.selection.choose(problem)
+        choice = own.selection.choose(problem)
     except OutOfTime as late:
         raise _unproved(late, recipe) from None
-    return finished(choice, name, recipe, problem, notes)
+    model = finished(choice, name, own, problem, notes)
+    return model if own is recipe else replace(model, recipe=recipe)
 
 
 @singledispatch
@@ -127,17 +129,19 @@ def _unproved(late: OutOfTime, recipe: Recipe) -> ScriptError:
     elif late.gap < float("inf"):
         standing = f"not proved, but at most {phrasing.number(late.gap, 3)} from the best score"
     return ScriptError(
-        f"{late.message} The best so far is {standing}: `fit {best}{_clauses(recipe.scope)}`.",
+        f"{late.message} The best so far is {standing}: `fit {best}{_clauses(recipe)}`.",
         "Narrow it with `max`, `keep`, `top 1` or fewer terms (bic is proved soonest), allow "
         "longer with `within`, or use `step both`.",
     )
 
 
-def _clauses(frame: ModelFrame) -> str:
-    family = frame.family
+def _clauses(recipe: Recipe) -> str:
+    frame, family = recipe.scope, recipe.scope.family
+    conditions = [f"({written(each)})" for each in recipe.conditions]
     clauses = {
         "family": None if family == FAMILIES["gaussian"] else family.name,
         "link": None if family.link is family.links[0] else family.link.name,
         "weights": frame.weights_column and written_name(frame.weights_column),
+        "where": conditions[0][1:-1] if len(conditions) == 1 else " and ".join(conditions),
     }
     return "".join(f" {clause} {value}" for clause, value in clauses.items() if value)

@@ -157,7 +157,7 @@ class Comparison:
         self, models: Sequence[Model], folding: Folding, marks: Marks, how: Scoring, notes: Notes
     ) -> None:
         """`models` are as they were made, and `marks` are for the first one's data."""
-        frames = [model.recipe.for_resampling().scope for model in models]
+        frames = [model.recipe.for_resampling(trims=True).scope for model in models]
         rows = functools.reduce(np.intersect1d, (frame.rows.rows for frame in frames))
         marks, each = marks.take(np.isin(models[0].data.rows, rows)), []
         for model in models:

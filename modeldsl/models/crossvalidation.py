@@ -27,7 +27,7 @@ from modeldsl.models.resampling import failed_in
 from modeldsl.models.scoring import Scoring
 from modeldsl.models.unscored import note_folds, note_one_outcome, warn_unscored
 from modeldsl.search.folds import Folding
-from modeldsl.search.selection import Choice, Fixed, Selection
+from modeldsl.search.selection import Choice, Selection
 from modeldsl.search.splits import Fold, Folds, Splits, check_some
 
 
@@ -66,13 +66,13 @@ def crossvalidate(
     model: Model, folding: Folding, marks: Marks, notes: Notes, among: Mask | None = None
 ) -> list[HeldOutPredictions]:
     """A pass for each repeat. `marks` and `among`, the rows to use, cover all the model's data."""
-    recipe = model.recipe.for_resampling(among, marks)
+    recipe = model.recipe.for_resampling(among, marks, trims=True)
     frame, problem = recipe.scope, recipe.problem()
     marks = marks.take(frame.used)
     passes = folding.splits(replace(problem, outer=Marks()), marks)
     cells = [
         cell
-        for parent in itertools.islice(recipe.lineage(), 1, None)
+        for parent in itertools.islice(recipe.lineage(with_judges=False), 1, None)
         for cell in parent.scope.design.cells(
             parent.scope.design.values(parent.scope.rows)
         ).values()
@@ -151,8 +151,8 @@ class _Refitter:
                 self._latest = {repeat: (folds := Folds(self.problem, splits, scored))}
             return self.recipe, folds[number]
         training, test = splits.training(number), splits.members[number]
-        recipe, test = self.recipe.learnt_from(training), test[scored[test]]
-        whole = recipe.problem()
+        recipe, kept = self.recipe.trained_on(training)
+        whole, training, test = recipe.problem(), training[kept], test[scored[test]]
         for cells in whole.cells:  # a relearnt step can give a held-out row a new level, or none
             test = test[np.isin(cells[test], cells[training])]
         return recipe, Fold(whole.take(training), whole.take(test), test, is_complement=False)
@@ -185,7 +185,8 @@ def _refit_in_folds(
         found[repeat].formulas[fold] = each.formula
         separated += each.is_separated
     if recipe.parents and not model.is_shrunk:
-        alone = Recipe(replace(recipe.scope, formula=model.formula, for_search=False), Fixed())
+        scope = replace(recipe.scope, formula=model.formula, for_search=False)
+        alone = Recipe(scope, trims=recipe.trims)
         plain = _Refitter(alone, alone.problem(), refitter.passes, refitter.scored)
         for (repeat, _), each in zip(places, mapped(plain, places, "fold")):
             found[repeat].add("fixed", each.positions, each.predictors["honest"])

@@ -9,6 +9,7 @@ the transforms in the formula, the search, and the searches behind any model tha
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -27,9 +28,10 @@ from modeldsl.formula.expansion import Algebra, expand
 from modeldsl.formula.terms import Formula
 from modeldsl.linalg.arrays import positions_in
 from modeldsl.models.model_frame import ModelFrame
-from modeldsl.search.selection import Fixed, Selection
+from modeldsl.search.selection import Fixed, OnRows, Search, Selection
 from modeldsl.search.subsets.branch_and_bound import Subsets
 from modeldsl.syntax import expression_nodes as ex
+from modeldsl.syntax.printing import written
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,18 @@ class Written:
 
 
 @dataclass(frozen=True, eq=False)
+class Trim(ABC):
+    """A condition on another model's figures, which takes rows out of each training set."""
+
+    condition: ex.Node
+    judge: Recipe  # of that model
+
+    @abstractmethod
+    def met_in(self, training: Positions) -> Mask:
+        """Which of these rows meet it, when the judge is made from them alone."""
+
+
+@dataclass(frozen=True, eq=False)
 class Recipe:
     scope: ModelFrame
     selection: Selection = field(default_factory=Fixed)
@@ -78,6 +92,25 @@ class Recipe:
     written: Written | None = None
     models: Mapping[str, Formula] = field(default_factory=dict)  # those that it names
     parents: Mapping[str, Recipe] = field(default_factory=dict)  # of those that a search chose
+    filters: tuple[ex.Node, ...] = ()  # the conditions of `where` that chose the scope's data
+    trims: tuple[Trim, ...] = ()  # and the others, whose rows are still in the scope
+    kept: Mask | None = None  # the rows of the scope's data that the trims first left
+    validation: Dataset | None = None  # the rows that its search scored candidates on
+
+    @property
+    def conditions(self) -> list[ex.Node]:
+        return [*self.filters, *(trim.condition for trim in self.trims)]
+
+    def trimmed(self) -> Recipe:
+        """On just the rows that its model is fitted to."""
+        if not self.trims:
+            return self
+        if self.kept is None:  # it was moved to other rows
+            used = np.zeros(len(self.scope.data), bool)
+            used[np.flatnonzero(self.scope.used)[self._kept(np.arange(len(self.scope)))]] = True
+        else:
+            used = self.scope.used & self.kept
+        return replace(self, scope=replace(self.scope, used=used, learning=used), trims=())
 
     def problem(self) -> Problem:
         return self.scope.problem(self.selection.folding, self.exact_columns)
@@ -87,21 +120,31 @@ class Recipe:
         """Whether any choice of terms, or of a penalty, lies behind it."""
         return bool(self.parents) or not isinstance(self.selection, Fixed)
 
-    def lineage(self) -> Iterator[Recipe]:
+    def lineage(self, with_judges: bool = True) -> Iterator[Recipe]:
         yield self
-        for parent in self.parents.values():
-            yield from parent.lineage()
+        for other in (*self.parents.values(), *(t.judge for t in self.trims if with_judges)):
+            yield from other.lineage(with_judges)
 
     def has_seen(self, data: Dataset) -> Mask:
-        """The rows that it was fitted to, or that a search behind it saw."""
-        frames = (recipe.scope for recipe in self.lineage())
-        return np.logical_or.reduce([data.shared_rows(f.data.take(f.used)) for f in frames])
+        """The rows that it was fitted to, or that a search or a condition behind it saw."""
+        seen = [recipe.scope.data.take(recipe.scope.used) for recipe in self.lineage()]
+        seen += [recipe.validation for recipe in self.lineage() if recipe.validation]
+        return np.logical_or.reduce([data.shared_rows(rows) for rows in seen])
 
-    def for_resampling(self, among: Mask | None = None, outer: Marks = UNMARKED) -> Recipe:
+    def for_resampling(
+        self, among: Mask | None = None, outer: Marks = UNMARKED, trims: bool = False
+    ) -> Recipe:
         """With all its searches on its own data, and on the rows that they can all use.
 
         The searches' own folds will respect the `outer` groups and times, given for all the data.
+        `trims` says that the caller fits only the rows that they leave.
         """
+        if not trims and (trim := next((t for r in self.lineage() for t in r.trims), None)):
+            raise ScriptError(
+                f"This cannot allow for `where {written(trim.condition)}`, which picks rows by how "
+                "well they fit.",
+                "`crossvalidate` and `stability` can. Or write the formula out, without `where`.",
+            )
         data, used = self.scope.data, self.scope.used if among is None else self.scope.used & among
         for recipe in list(self.lineage())[1:]:
             fold_columns = folding.columns if (folding := recipe.selection.folding) else []
@@ -118,7 +161,9 @@ class Recipe:
         return replace(
             self,
             scope=scope,
-            selection=_best_only(self.selection),
+            selection=_repeatable(self.selection),
+            trims=tuple(replace(t, judge=t.judge._on(data, used, outer)) for t in self.trims),
+            kept=None,
             parents={name: parent._on(data, used, outer) for name, parent in self.parents.items()},
         )
 
@@ -126,7 +171,9 @@ class Recipe:
     def changes_with_rows(self) -> bool:
         """Whether other training rows could give it another scope, or other data."""
         scope = self.scope
-        return bool(self.parents) or scope.data.learns(scope.columns, self._response_columns)
+        return bool(self.parents or self.trims) or scope.data.learns(
+            scope.columns, self._response_columns
+        )
 
     @property
     def _response_columns(self) -> list[str]:
@@ -134,6 +181,20 @@ class Recipe:
 
     def learnt_from(self, training: Positions) -> Recipe:
         """As it would be had it seen only these of its rows. It must be `for_resampling`."""
+        recipe, kept = self.trained_on(training)
+        return replace(recipe, selection=OnRows(recipe.selection, kept)) if self.trims else recipe
+
+    def _kept(self, training: Positions) -> Positions:
+        met = [np.ones(len(training), bool), *(trim.met_in(training) for trim in self.trims)]
+        if not len(kept := np.flatnonzero(np.logical_and.reduce(met))):
+            raise ScriptError("No row meets the condition after `where`.", "Loosen it.")
+        if self.trims and (lacking := self.scope.family.lacking(self.scope.y[training[kept]])):
+            raise ScriptError(f"`where` leaves no row with {lacking}.", "Loosen it.")
+        return kept
+
+    def trained_on(self, training: Positions) -> tuple[Recipe, Positions]:
+        """The same without its trims, and the places among these rows of those that they leave."""
+        kept = self._kept(training)
         scope, selection = self.scope, self.selection
         models = {name: parent._chosen_from(training) for name, parent in self.parents.items()}
         models = {**self.models, **models}
@@ -141,11 +202,11 @@ class Recipe:
             scope = replace(scope, formula=self.written.formula(scope.data, models, Notes()))
         learning = np.flatnonzero(scope.used)[training]
         data = scope.data.relearnt(learning, scope.columns, self._response_columns)
-        scope = replace(scope, data=data, learning=learning)
+        scope = replace(scope, data=data, learning=learning[kept])
         if self.parents and self.written:
             places = self.written.places(scope, models, Notes(), strict=False)
             selection = replace(selection, **places)  # type: ignore[type-var]
-        return Recipe(scope, selection, self.exact_columns)
+        return Recipe(scope, selection, self.exact_columns), kept
 
     def _chosen_from(self, training: Positions) -> Formula:
         recipe = self.learnt_from(training)
@@ -153,8 +214,11 @@ class Recipe:
         return recipe.scope.formula.with_terms(choice.model)
 
 
-def _best_only(selection: Selection) -> Selection:
-    """A search that lists runners-up proves its winner sooner without them."""
+def _repeatable(selection: Selection) -> Selection:
+    """A validation set may hold the very rows that are held out, so it stays behind."""
+    if isinstance(selection, Search) and selection.validation:
+        selection = replace(selection, validation=replace(selection.validation, rows=None))
+    # A search that lists runners-up proves its winner sooner without them.
     return replace(selection, top=1, per_size=1) if isinstance(selection, Subsets) else selection
 
 

@@ -52,7 +52,7 @@ class _Failure:
 
 def stability(recipe: Recipe, resamples: int, seed: int, notes: Notes) -> Counter[tuple[str, ...]]:
     """How many times each set of terms was chosen."""
-    recipe = recipe.for_resampling()
+    recipe = recipe.for_resampling(trims=True)
     problem = recipe.problem()
     random, size = np.random.default_rng(seed), round(SUBSAMPLE * len(problem))
 

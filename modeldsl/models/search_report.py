@@ -23,6 +23,7 @@ from modeldsl.search.scorers import Candidate
 from modeldsl.search.selection import Search, Selection
 from modeldsl.search.stepwise import Ending, Stepwise, StepwiseResult
 from modeldsl.search.subsets.branch_and_bound import Subsets, SubsetsResult
+from modeldsl.search.validated import Validated
 
 _MOST_RIVALS = 5
 
@@ -55,6 +56,7 @@ class ScoredReport(SearchReport):
     label: str  # of the score
     cost: float  # the chosen model's
     rivals: list[Rival]  # best first
+    lowest: Candidate  # the best by its score, which `1se` may pass over
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,6 +69,7 @@ class StepwiseReport(ScoredReport):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SubsetsReport(ScoredReport):
     search: Subsets
+    models: list[Mask]  # one for each row of its table
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -114,6 +117,7 @@ def stepwise_report(path: StepwiseResult, scope: Formula) -> StepwiseReport:
     }
     title = {"forward": "Forward selection", "backward": "Backward elimination"}
     best = path.stops[path.chosen]
+    allowed = [stop for stop in path.stops if stop.size <= search.limit]
     return StepwiseReport(
         title=f"{title.get(search.direction, 'Stepwise selection')} by {search.criterion.label}",
         tables={"path": pd.DataFrame(stops), "candidates": pd.DataFrame(candidates)},
@@ -124,6 +128,7 @@ def stepwise_report(path: StepwiseResult, scope: Formula) -> StepwiseReport:
         label=_label(path),
         cost=best.cost,
         rivals=_rivals(path, best, _neighbours(path)) if search.criterion.score else [],
+        lowest=min(allowed, key=lambda stop: stop.cost) if search.one_se else best,
         ending=path.ending,
         is_saturated=bool(path.rounds and (path.rounds[-1].fits.rank >= path.context.n).all()),
     )
@@ -131,10 +136,11 @@ def stepwise_report(path: StepwiseResult, scope: Formula) -> StepwiseReport:
 
 def subsets_report(ranking: SubsetsResult, scope: Formula) -> SubsetsReport:
     best, entries = ranking.entries[0], ranking.entries
+    chosen = next(entry for entry in entries if (entry.model == ranking.model).all())
     if ranking.search.each_size:
         entries = sorted((entry for entry in entries if entry.size), key=lambda entry: entry.size)
     measures = _measures(ranking, entries)
-    table = {
+    table: dict[str, Any] = {
         "formula": [str(scope.with_terms(entry.model)) for entry in entries],
         "size": np.array([entry.size for entry in entries], int),
         "deviance": measures.pop("deviance"),
@@ -143,16 +149,22 @@ def subsets_report(ranking: SubsetsResult, scope: Formula) -> SubsetsReport:
     }
     if not np.isfinite(_measures(ranking, [best])["score"]).all():  # a perfect fit's AIC
         table["delta"] = np.where(table["delta"] == 0, 0, np.nan)
+    support = np.exp(-table["delta"] / 2) * (
+        1 if ranking.search.criterion.is_information else np.nan
+    )
+    table["weight"] = support / np.nansum(support)
     return SubsetsReport(
         title=f"Best subsets by {ranking.search.criterion.label}",
         tables={"subsets": pd.DataFrame(table | measures)},
-        chosen=next((place for place, entry in enumerate(entries) if entry is best), None),
+        chosen=next((place for place, entry in enumerate(entries) if entry is chosen), None),
         model=ranking.model,
         held_fixed=ranking.held_fixed(),
         search=ranking.search,
+        models=[entry.model for entry in entries],
         label=_label(ranking),
-        cost=best.cost,
+        cost=chosen.cost,
         rivals=_rivals(ranking, best, ranking.entries[1:]),
+        lowest=best,
     )
 
 
@@ -219,10 +231,10 @@ def _neighbours(path: StepwiseResult) -> list[Candidate]:
 
 def _rivals(outcome: Outcome, best: Candidate, others: Sequence[Candidate]) -> list[Rival]:
     scorer, criterion = outcome.scorer, outcome.search.criterion
-    if best.deviance <= scorer.in_sample.perfect:
+    if best.deviance <= scorer.in_sample.perfect or outcome.search.one_se:
         return []
     others = others[: _MOST_RIVALS if criterion.is_information else 1]
-    if isinstance(scorer, HeldOut):
+    if isinstance(scorer, HeldOut | Validated):
 
         def losses(entry: Candidate) -> Floats:
             scorer.reset(entry.model)
@@ -244,7 +256,7 @@ def _scores(outcome: Outcome, deviance: Floats, rank: Any, costs: Floats) -> tup
     if not criterion.score:
         return deviance, np.exp(costs)
     if criterion.resampled:
-        return deviance, costs
+        return deviance, -costs if criterion.highest_wins else costs
     scores = _reported(outcome.search.by, Fits(deviance, rank), outcome.context, outcome)
     return deviance, np.where(np.isnan(costs), np.nan, scores)
 

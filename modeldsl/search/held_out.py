@@ -18,6 +18,7 @@ from modeldsl.linalg.arrays import (
 from modeldsl.search.criteria import Fits
 from modeldsl.search.scorers import InSample, LinearScorer, Scorer, in_sample_scorer
 from modeldsl.search.splits import Folds, Splits, check_some
+from modeldsl.search.tuning import mean_and_error
 
 _LEAST_GAP = 1e-8  # a leverage this near 1 means that nothing else predicts the row
 _BATCH_VALUES = 1 << 20
@@ -57,6 +58,18 @@ class HeldOut(Scorer):
 
     def floor(self, deviance: Floats, rank: Positions) -> Fits:
         return Fits(deviance, rank, deviance / self.total_weight * self.errs_as_much_as_its_fit)
+
+    def fold_errors(self, model: Mask) -> Floats:
+        """This model's mean held-out deviance, and its standard error between the folds."""
+        self.reset(model)
+        each = []
+        for splits, losses in zip(self.passes, self.row_losses()):
+            folds = np.unique(splits.folds[self.scored], return_inverse=True)[1]
+            weights = np.bincount(folds, self.weights).astype(float)
+            each.append(
+                mean_and_error(np.bincount(folds, self.weights * losses) / weights, weights)
+            )
+        return np.mean(each, axis=0)
 
     @abstractmethod
     def row_losses(self) -> Floats:

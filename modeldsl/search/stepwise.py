@@ -96,7 +96,10 @@ class Stepwise(Search):
                         Candidate(model, fits.deviance[taken], fits.rank[taken], costs[taken])
                     )
             rounds.append(Round(terms, Fits(fits.deviance, fits.rank, fits.held_out), costs, taken))
-        chosen = self._best_stop(stops) if self.each_size else len(stops) - 1
+        chosen = len(stops) - 1
+        if self.each_size:
+            settled = self.settled_on(scorer, stops[self._best_stop(stops)], stops)
+            chosen = next(place for place, stop in enumerate(stops) if stop is settled)
         ending = "perfect" if stops[-1].deviance <= perfect else ending
         return StepwiseResult(
             stops[chosen].model, self, scorer, context, stops, rounds, chosen, ending

@@ -77,7 +77,8 @@ _HABITS = [
         r"Write `\1 \2 ~ \3`.",
     ),
     (r"^fit\s+([^~]*~.*\sby\s.*)", r"`fit` makes one model. To search, write `step both \1`."),
-    (r"~.*\s(?:where|if)\s+(.*)", r"Choose the rows first, with `filter \1`."),
+    (rf"^(?:{_MAKING})\s.*\s(?:if\s|subset\s*=)\s*(.*)", r"Write `where \1`."),
+    (r"^plot\s.*~.*\s(?:where|if)\s+(.*)", r"Choose the rows first, with `filter \1`."),
     (
         rf"^(?:filter|let .*=)\s*(\S+)\s*([<>]=?)\s*({_NAME})\s*([<>]=?)\s*(\S+)",
         r"Make it two comparisons: `\1 \2 \3 and \3 \4 \5`.",
