@@ -1,155 +1,149 @@
-"""Splits UTF-8 text into rows of cells with Arrow, which is the only parser of delimited text."""
+"""Splits UTF-8 text into cells with Arrow, which is the only parser of delimited text.
+
+Most files are a rectangle, which is parsed on all cores, straight into numbers. Any other text is
+parsed as one long column of cells, so that its rows may have any lengths.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+from pyarrow import csv
 
-from modeldsl.core.columns import Mask, Positions
+from modeldsl.core.columns import Column
+from modeldsl.io.grid import EXACT_WHOLES, Cells
 
 _BLOCK_BYTES = 1 << 18  # what stays in the processor's cache
 _LEAST_COLUMN_BYTES = 1 << 12  # each column of a block has a fixed cost, which wide files feel
 
 
-class Misparsed(Exception):
-    """The numbers are not all plain, or the text ends inside quotes."""
+class Irregular(Exception):
+    """The text has a blank row, a cell of several lines, or a number that is not plain."""
 
 
-@dataclass(frozen=True)
 class Rows:
-    table: Any
-    spans: Positions  # (rows,) how many lines each takes
-    is_blank: Mask
-    ragged: dict[int, list[str]]  # the rows of another length, which the table cuts or pads
-    is_closed: bool  # whether the text ended outside quotes
+    """The rows that are not blank. Each cell is put on a line, and a NUL line ends each row."""
 
-    def lines(self, before: int) -> Positions:
-        """The line on which each row starts."""
-        return before + 1 + np.cumsum(self.spans) - self.spans
+    def __init__(self, text: bytes, separator: str, skipped: int) -> None:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") + b"\n"
+        text = b"\n" + text.replace(b"\n", b"\n\0\n").replace(separator.encode(), b"\n")
+        cells = csv.read_csv(
+            pa.py_buffer(text),
+            csv.ReadOptions(column_names=["cell"], block_size=min(len(text), 1 << 30)),
+            csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            csv.ConvertOptions(column_types={"cell": pa.large_string()}, check_utf8=False),
+        )["cell"].combine_chunks()
+        is_end = np.array(pc.equal(cells, "\0"))
+        self.is_closed, is_end[-1] = bool(is_end[-1]), True  # an open quote takes in the last NUL
+        ends = np.flatnonzero(is_end)
+        starts, spans = np.append(1, ends[:-1] + 1), np.ones(len(ends), int)
+        if b'"' in text and _has_line_break(cells):  # inside quotes, the changes must be undone
+            spans = np.add.reduceat(np.asarray(pc.count_substring(cells, "\0")), starts)
+            for changed, written in (("\n\0\n", "\0"), ("\n", separator), ("\0", "\n")):
+                cells = pc.replace_substring(cells, changed, written)
+        is_filled = np.asarray(pc.not_equal(pc.ascii_trim(cells, " \t\n\0"), ""))
+        kept = np.logical_or.reduceat(is_filled, starts)
+        kept[-1] |= not self.is_closed
+        self.cells, self.starts, self.lengths = cells, starts[kept], (ends - starts)[kept]
+        self.lines, self.spans = (skipped + 1 + np.cumsum(spans) - spans)[kept], spans[kept]
+
+    def __getitem__(self, row: int) -> list[str]:
+        return self.cells.slice(self.starts[row], max(self.lengths[row], 1)).to_pylist()
+
+    def column(self, place: int) -> Any:
+        """A row that is too short gets the very first cell, which is empty."""
+        return self.cells.take((self.starts + place) * (place < self.lengths)).cast(pa.string())
 
 
 @dataclass(frozen=True)
-class Parser:
+class Rectangle:
     separator: str
     width: int
-    numeric: Mapping[int, Any] = field(default_factory=dict)  # types; other columns stay text
-    whole: Sequence[int] = ()  # the numeric columns that may yet turn out to hold codes
-    decimal: str = "."
-    gaps: tuple[str, ...] = ()
+    numeric: Mapping[int, Any]  # Arrow's types, by place; the other columns stay text
+    has_wholes: bool  # whether some may yet turn out to hold codes
+    decimal: str
+    gaps: tuple[str, ...]
 
-    def each(self, pieces: Iterable[bytes]) -> Iterator[Rows]:
-        """Parse runs of whole lines side by side, and yield the outcomes in order."""
+    def columns(self, pieces: Iterable[bytes], likely_rows: int) -> list[Cells]:
+        """A piece at a time, so that memory holds the finished columns and little else."""
+        numbers, length, texts = np.empty((len(self.numeric), likely_rows)), 0, []
+        for block, text in self._blocks(pieces):
+            start, length = length, length + len(block)
+            if length > numbers.shape[1]:
+                numbers = np.hstack([numbers[:, :start], np.empty((len(numbers), length))])
+            numbers[:, start:length] = block.T
+            texts.append(text)
+        typed = dict(zip(self.numeric, map(Column, numbers[:, :length])))
+        others = iter(pa.Table.from_batches(texts).columns)
+        return [typed[place] if place in typed else next(others) for place in range(self.width)]
+
+    def _blocks(self, pieces: Iterable[bytes]) -> Iterator[tuple[Any, Any]]:
+        """Parse the pieces side by side, and yield their blocks in order."""
         with ThreadPoolExecutor(cores := pa.cpu_count()) as pool:
-            running: deque[Future[Rows]] = deque()
+            running: deque[Future[Any]] = deque()
             for piece in pieces:
-                running.append(pool.submit(self.rows, piece))
+                running.append(pool.submit(self._parsed, piece))
                 if len(running) > cores + 1:
-                    yield running.popleft().result()
-            yield from (future.result() for future in running)
+                    yield from running.popleft().result()
+            for future in running:
+                yield from future.result()
 
-    def rows(self, text: bytes) -> Rows:
-        odd: list[Any] = []
-        text += b"\n" * (not text.endswith(b"\n"))
-        spare = int(not self.numeric)  # a blank row at the end, which an open quote would swallow
-        table = self._table(text + b"\n" * spare, odd)
-        ragged = self._cells(odd)
-        if ragged:
-            padded = [[*row, *[""] * (self.width - len(row))] for row in ragged.values()]
-            more = pa.table(
-                [pa.array(cells) for cells in zip(*padded)][: self.width], table.schema.names
-            )
-            places = np.delete(np.arange(len(table) + len(more)), list(ragged))
-            table = pa.concat_tables([table, more]).take(np.argsort([*places, *ragged]))
-        table = table.combine_chunks()
-        columns, spans = table.columns, np.ones(len(table), np.intp)
-        if self.whole and has_padded_number(text, self.separator):
-            raise Misparsed
-        for place, cells in enumerate(columns):
-            if place not in self.numeric and _has_line_break(cells):
-                spans += pc.count_substring_regex(cells, r"\r\n?|\n").to_numpy()
-        is_blank = np.ones(len(table), bool)
-        for place, cells in enumerate(columns):
-            is_text = place not in self.numeric
-            is_blank &= np.asarray(
-                pc.equal(pc.ascii_trim_whitespace(cells), "") if is_text else cells.is_null()
-            )
-            if not is_blank[: len(table) - spare].any():
-                break
-        for place, row in ragged.items():
-            is_blank[place], spans[place] = (
-                not "".join(row).strip(),
-                len(f"{''.join(row)}.".encode().splitlines()),
-            )
-        if self.numeric and is_blank.any():  # as numbers, a row of NA looks like a blank one
-            is_blank = replace(self, numeric={}).rows(text).is_blank
-            after = table.take(np.flatnonzero(is_blank[:-1] & ~is_blank[1:]) + 1)
-            if any(cells.null_count for cells in after.columns):
-                raise Misparsed  # there, an empty cell may end the table, and NA does not
-        is_closed = bool(spans[-1] == 1)
-        end = len(table) - spare * is_closed
-        return Rows(table.slice(0, end), spans[:end], is_blank[:end], ragged, is_closed)
-
-    def _table(self, text: bytes, odd: list[Any]) -> Any:
-        def set_aside(row: Any) -> str:
-            odd.append(row)
-            return "error" if self.numeric else "skip"
-
-        names = list(map(str, range(self.width)))
-        types = {name: self.numeric.get(place, pa.string()) for place, name in enumerate(names)}
-        block = max(_BLOCK_BYTES, _LEAST_COLUMN_BYTES * self.width) if self.numeric else len(text)
-        return pyarrow.csv.read_csv(
-            pa.py_buffer(text),
-            pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=min(block, 1 << 30), column_names=names
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.separator,
-                newlines_in_values=not self.numeric,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=types,
-                null_values=self.gaps,
-                decimal_point=self.decimal,
-                check_utf8=False,
+    def _parsed(self, piece: bytes) -> list[tuple[Any, Any]]:
+        """Blocks of rows: their numbers, of shape (rows, numeric), and their text."""
+        if self.has_wholes and has_padded_number(piece, self.separator):
+            raise Irregular
+        types = {str(place): self.numeric.get(place, pa.string()) for place in range(self.width)}
+        size = min(max(_BLOCK_BYTES, _LEAST_COLUMN_BYTES * self.width), 1 << 30)
+        table = csv.read_csv(
+            pa.py_buffer(piece),
+            csv.ReadOptions(column_names=list(types), block_size=size, use_threads=False),
+            csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+            csv.ConvertOptions(
+                column_types=types, null_values=self.gaps, decimal_point=self.decimal
             ),
         )
+        numeric, others = list(self.numeric), sorted({*range(self.width)} - {*self.numeric})
+        blocks = [(batch.select(numeric), batch.select(others)) for batch in table.to_batches()]
+        return [(self._checked(typed, text, b'"' in piece), text) for typed, text in blocks]
 
-    def _cells(self, odd: list[Any]) -> dict[int, list[str]]:
-        """Arrow takes rows of one length, so each other length is parsed on its own."""
-        by_length, found = defaultdict(list), dict[int, list[str]]()
-        for row in odd:
-            by_length[row.actual_columns].append(row)
-        for width, rows in by_length.items():
-            text = "".join(f"{row.text}\n" for row in rows).encode()
-            columns = Parser(self.separator, width)._table(text, []).to_pydict().values()
-            found |= {row.number - 1: list(cells) for row, cells in zip(rows, zip(*columns))}
-        return found
+    def _checked(self, typed: Any, text: Any, has_quotes: bool) -> Any:
+        numbers = np.empty((len(text), 0))
+        if self.numeric:
+            numbers = typed.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+        is_gap = np.isnan(numbers)
+        is_blank = is_gap.all(axis=1)  # as numbers, a row of NA looks like a blank one too
+        for place in range(text.num_columns):
+            if is_blank.any():
+                is_blank &= np.asarray(pc.equal(pc.ascii_trim_whitespace(text.column(place)), ""))
+        has_nan = is_gap.any() and is_gap.sum() > sum(cells.null_count for cells in typed.columns)
+        is_long = self.has_wholes and (np.abs(numbers) >= EXACT_WHOLES).any()
+        is_broken = has_quotes and any(map(_has_line_break, text.columns))
+        if is_blank.any() or has_nan or is_long or is_broken:
+            raise Irregular
+        return numbers
 
 
 def _has_line_break(cells: Any) -> bool:
-    text = np.frombuffer(cells.chunk(0).buffers()[2] or b"", np.uint8)
-    return bool(len(text) and text.min() <= 13 and ((text == 10) | (text == 13)).any())
+    text = (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+    return b"\n" in text or b"\r" in text
 
 
 def has_padded_number(text: bytes, separator: str) -> bool:
     """Whether a cell starts like 007 or 0x7, which Arrow would take for a plain integer."""
-    codes = np.frombuffer(text, np.uint8)
+    codes, mark = np.frombuffer(text, np.uint8), ord(separator)
     for start in range(0, len(codes), _BLOCK_BYTES):
         part = codes[start : start + _BLOCK_BYTES + 2]
         before, after = part[:-2], part[2:]
-        opens = (before == ord(separator)) | (before <= ord('"'))
-        if (
-            opens & (part[1:-1] == ord("0")) & (after >= ord("0")) & (after != ord(separator))
-        ).any():
+        opens = (before == mark) | (before <= ord('"'))
+        if (opens & (part[1:-1] == ord("0")) & (after >= ord("0")) & (after != mark)).any():
             return True
     return text[:1] == b"0" and text[1:2].isalnum()

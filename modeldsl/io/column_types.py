@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -17,7 +18,8 @@ from modeldsl.io.grid import Cells, Grid, Options, Style, agreed
 from modeldsl.io.text_columns import TextColumn
 
 _SAMPLE = 50
-_PLAIN, _FRACTION = re.compile(r"-?[0-9.]+([eE][-+]?[0-9]+)?"), re.compile(fraction("."))
+_WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,14})")
+_FRACTIONS = {mark: re.compile(fraction(mark)) for mark in ".,"}
 _NO_TEXT = pa.scalar(None, pa.string())
 
 
@@ -61,22 +63,27 @@ def _without_marks(column: Column, options: Options) -> Column:
     return replace(column, values=np.where(marked, np.nan, column.values))
 
 
+def plain_mark(cells: Sequence[str], options: Options) -> str | None:
+    """The decimal mark that these cells show, "" if they are all whole numbers, or else None."""
+    if cells and all(map(_WHOLE.fullmatch, cells)):
+        return ""
+    return next(
+        (mark for mark in options.decimal or ".," if any(map(_FRACTIONS[mark].fullmatch, cells))),
+        None,
+    )
+
+
 def _plain_numbers(cells: Any, options: Options, gaps: Any) -> tuple[Column, str | None] | None:
     """The usual column of numbers, which needs no look at each distinct cell."""
-    try:
-        sample = [cell for cell in cells[:_SAMPLE].to_pylist() if cell not in options.number_gaps]
-        if not sample or not all(map(_PLAIN.fullmatch, sample)):
-            return None
-        decimal = "." if any(map(_FRACTION.fullmatch, sample)) and options.decimal != "," else None
+    sample = [cell for cell in cells[:_SAMPLE].to_pylist() if cell not in options.number_gaps]
+    if (mark := plain_mark(sample, options)) not in ("", "."):
+        return None
+    try:  # Arrow refuses a whole number that is too long for a float, but takes 007 and `nan`
         present = pc.if_else(pc.is_in(cells, gaps), _NO_TEXT, cells)
-        # Arrow refuses a whole number that is too long for a float, but takes 007 and `nan`.
-        numbers = present.cast(pa.float64() if decimal else pa.int64()).cast(pa.float64())
+        numbers = present.cast(pa.float64() if mark else pa.int64()).cast(pa.float64())
     except pa.ArrowInvalid:
         return None
     values = numbers.to_numpy(zero_copy_only=False)
-    is_padded = not decimal and pc.any(pc.match_substring_regex(cells, "^0.")).as_py()
-    return (
-        None
-        if is_padded or np.isnan(values).sum() > numbers.null_count
-        else (Column(values), decimal)
-    )
+    is_padded = not mark and pc.any(pc.match_substring_regex(cells, "^0.")).as_py()
+    is_plain = not is_padded and np.isnan(values).sum() == numbers.null_count
+    return (Column(values), mark or None) if is_plain else None

@@ -15,6 +15,8 @@ logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())  # it would pr
 
 def decoded(raw: bytes, source: str, encoding: str | None = None) -> tuple[str, str]:
     """The text, and the name of its encoding."""
+    if not encoding and raw.isascii() and b"\0" not in raw:  # it is text already
+        return raw.decode(), "utf-8"
     from bs4 import UnicodeDammit
 
     tried = [encoding] if encoding else ["utf-8", "windows-1252"]

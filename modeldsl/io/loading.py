@@ -11,13 +11,13 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from unicodedata import normalize
 
 from modeldsl.core import phrasing, progress
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
-from modeldsl.data.dataset import Dataset
+from modeldsl.data.dataset import Dataset, Stack
 from modeldsl.io.delimited import read_delimited
 from modeldsl.io.grid import Grid, Options
 from modeldsl.io.json_records import read_json
@@ -26,7 +26,7 @@ from modeldsl.io.spreadsheets import read_spreadsheet
 from modeldsl.io.stacking import common_style, stacked, style_of
 from modeldsl.io.tables import to_dataset
 from modeldsl.io.typed_formats import read_arff, read_arrow, read_sas, read_spss, read_stata
-from modeldsl.io.unpacking import PACKED, copied, suffix_of, unpacked
+from modeldsl.io.unpacking import copied, suffix_of, unpacked
 
 Reader = Callable[[Path, str, Options, Notes], Grid]
 _KINDS: dict[str, tuple[str, Reader]] = {
@@ -52,18 +52,14 @@ _ADDRESS = re.compile(r"https?://", re.IGNORECASE)
 
 
 def load(written: str, folder: Path, options: Options, notes: Notes) -> Dataset:
-    """A file, an address, or the files that match a `*`. It is named after its stem."""
+    """A file, an address, or the files that match a `*`."""
     if _ADDRESS.match(written):
         from modeldsl.io.downloads import downloaded
 
-        data = _read_copy(partial(downloaded, written, _FORMATS), written, options, notes)
-    elif "*" in written and not locate(written, folder).exists():
-        data = _stack(written, folder, options, notes)
-    else:
-        data = read(locate(written, folder), written, options, notes)
-    file = re.split(r"[/\\]", written.partition("?")[0].rstrip("/\\"))[-1]
-    stem = PurePosixPath(PACKED.sub("", file) or "data").stem
-    return replace(data, name=re.sub(r"[\s*.()-]+", "_", stem).strip("_") or "data")
+        return _read_copy(partial(downloaded, written, _FORMATS), written, options, notes)
+    if "*" in written and not locate(written, folder).exists():
+        return _stack(written, folder, options, notes)
+    return read(locate(written, folder), written, options, notes)
 
 
 def files_of(written: str, folder: Path) -> list[Path]:
@@ -159,7 +155,7 @@ def _stack(written: str, folder: Path, options: Options, notes: Notes) -> Datase
             for n in said[place]
         ]
     notes.say(f"Stacked {phrasing.listing(f'{p.name} ({len(p):,} rows)' for p in parts)}.")
-    return replace(stacked(parts, options), origin=tuple(part.origin for part in parts))
+    return replace(stacked(parts, options), origin=Stack.of(parts))
 
 
 def _read_copy(

@@ -18,7 +18,7 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.core.memory import available_memory, size
 from modeldsl.io.grid import TOO_LARGE
 
-PACKED = re.compile(r"\.(gz|gzip|bz2|xz|zip)$", re.IGNORECASE)
+_PACKED = re.compile(r"\.(gz|gzip|bz2|xz|zip)$", re.IGNORECASE)
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zXZ": lzma.open}
 _NO_TABLE = re.compile(
     r"(?i)(^|/)(\.|__MACOSX|~\$|readme|licen[cs]e)|(/|\.(md|pdf|html|docx?|names))$"
@@ -28,7 +28,7 @@ _MEMORY_PER_BYTE = 2  # the copy, which may itself be in memory, and the table m
 
 def suffix_of(name: str) -> str:
     """The extension that tells the format: .csv for a.CSV.gz."""
-    return PurePosixPath(PACKED.sub("", name.lower())).suffix
+    return PurePosixPath(_PACKED.sub("", name.lower())).suffix
 
 
 @contextmanager
