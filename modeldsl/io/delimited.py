@@ -48,6 +48,7 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
     layout = Layout.of(rows, lines, source, replace(options, separator=separator[0]), notes)
     body, names = rows[layout.start :], layout.names
     if not body:
+        _check_quotes(sample, len(names), mark, source)
         return Grid(names, [])
     if not any(filled(row[len(names) :]) for row in body):  # as when a separator ends each row
         names = names + [""] * (len(body[0]) - len(names))
@@ -68,13 +69,15 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
         whole = Rows(separators.plain(b"".join(pieces()), separator), mark, skipped)
         _check_quotes(whole, len(names), mark, source)
         cells = [whole.column(place) for place in range(len(names))]
-        others = np.flatnonzero(whole.lengths != len(names))
+        others = np.flatnonzero(whole.lengths != len(names)).tolist()
         ragged = {int(whole.lines[row]): whole[row] for row in others}
         grid = Grid(names, cells, lines=whole.lines, ragged=ragged)
     assumed = [f"{name} text" for name in sorted(encodings - {"utf-8"}) if not options.encoding]
     if separator != "," and not options.separator and len(names) > 1:
         assumed.append(f"cells separated by {separators.NAMES.get(separator, separator)}")
-    return replace(grid, separator=separator[0], usual=layout.usual, assumed=assumed)
+    return replace(
+        grid, separator=separator[0], left=layout.left, usual=layout.usual, assumed=assumed
+    )
 
 
 def _pieces(
@@ -87,7 +90,7 @@ def _pieces(
         if is_whole := bool(options.encoding) or b"\0" in file.peek():  # it cannot be cut as bytes
             require_memory(4 * path.stat().st_size, f"Reading {source}", TOO_LARGE)
             text, name = decoded(file.read(), source, options.encoding)
-            file = io.BufferedReader(io.BytesIO(text.encode()))  # type: ignore[assignment]
+            file = io.BufferedReader(io.BytesIO(text.encode()))
             encodings.add(name)
         while line < (options.through or np.inf) and (piece := file.read(size)):
             piece += (rest := file.readline(_LONGEST_LINE))
@@ -164,7 +167,7 @@ def _check_quotes(rows: Rows, width: int, separator: str, source: str) -> None:
             f"A quote opened on line {rows.lines[-1]} of {source} is never closed.",
             'Close it, or double it ("") if it is part of the text.',
         )
-    for row in np.flatnonzero(rows.spans > 1):
+    for row in np.flatnonzero(rows.spans > 1).tolist():
         kinds = [shape(part.split(separator)) for part in separator.join(rows[row]).splitlines()]
         if sum(len(k) == width > 1 and NUMBER in k for k in kinds) > 1:  # words could be prose
             raise ScriptError(

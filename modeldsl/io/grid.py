@@ -71,6 +71,7 @@ class Grid:
     assumed: list[str] = field(default_factory=list)
     # Only for text and sheets, where people add notes, totals and further tables:
     lines: Positions | None = None  # (rows,) where each row starts in the file
+    left: int = 0  # how many columns come before the table's
     usual: str = ""  # the shape of the first rows
     ragged: dict[int, list[str]] = field(default_factory=dict)  # rows of another length, by line
 

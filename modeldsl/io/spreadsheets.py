@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -59,7 +60,8 @@ def read_spreadsheet(path: Path, source: str, options: Options, notes: Notes) ->
             for row in filter(None, everything[top + 1 : bottom + 1]):
                 row[left] = everything[top][left]
     cells = list(map(mixed_cells, zip(*(everything[line - 1] for line in lines))))
-    return Grid(layout.names, cells, assumed=assumed, lines=np.array(lines), usual=layout.usual)
+    grid = Grid(layout.names, cells, assumed=assumed, lines=np.array(lines))
+    return replace(grid, left=layout.left, usual=layout.usual)
 
 
 def _named(wanted: str, names: Sequence[str], source: str) -> str:

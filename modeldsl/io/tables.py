@@ -30,12 +30,13 @@ def to_dataset(grid: Grid, source: str, options: Options, notes: Notes) -> Datas
     columns, style, assumed = typed_columns(shown, options)
     if len(grid) and grid.lines is not None and not options.every_row:
         kept = np.ones(len(grid), bool)
-        if (width := _first_width(names, columns, notes)) < len(names):
-            names, columns = names[:width], columns[:width]
+        if len(names[own := _own_columns(names, columns, grid.left, notes)]) < len(names):
+            names, columns = names[own], columns[own]
             kept = ~np.all([column.missing for column in columns], axis=0)
-            shown = replace(shown, cells=grid.cells[:width]).keep_rows(kept)
-            grid, columns = replace(shown, names=grid.names), [c.take(kept) for c in columns]
-        is_data = data_rows(grid, columns, options.through is not None, notes)
+            shown = replace(shown, names=shown.names[own], cells=grid.cells[own]).keep_rows(kept)
+            columns = [column.take(kept) for column in columns]
+        judged = replace(shown, names=names)
+        is_data = data_rows(judged, columns, options.through is not None, notes)
         if not is_data.all() or not kept.all():
             shown = shown.keep_rows(is_data)
             columns, style, assumed = typed_columns(shown, options)
@@ -65,27 +66,27 @@ def _tidy(name: str) -> str:
     return re.sub(GUARD, r"\1", name)
 
 
-def _first_width(names: Sequence[str], columns: Sequence[Column], notes: Notes) -> int:
-    """How many columns come before an empty one that has another table, or a box, beyond it."""
+def _own_columns(names: Sequence[str], columns: Sequence[Column], left: int, notes: Notes) -> slice:
+    """From `left` up to an empty column that has another table, or a box, beyond it."""
     used = [place for place, name in enumerate(names) if name or not columns[place].missing.all()]
-    for count in (n for n in range(1, len(used)) if used[n] > used[n - 1] + 1):
-        left, right = parts = used[:count], used[count:]
+    has_left, used, right = any(p < left for p in used), [p for p in used if p >= left], None
+    for count in (n for n in range(2, len(used)) if used[n] > used[n - 1] + 1):
+        parts = used[:count], used[count:]
         rows = [~np.all([columns[place].missing for place in part], axis=0) for part in parts]
-        ends = [len(np.trim_zeros(is_filled, "b")) for is_filled in rows]
+        own, other = (len(np.trim_zeros(is_filled, "b")) for is_filled in rows)
         headers = [{names[place] for place in part} - {""} for part in parts]
-        is_apart = (
-            len(right) > 1
-            and ends[0] != ends[1]
-            and (rows[1][: ends[1]].all() or ends[1] < ends[0] / 2)
+        signs = (
+            int(own != other and rows[1][:other].all()) + (other < own / 2) + (len(parts[1]) > 1)
         )
-        if len(left) > 1 and (not headers[1] or not ends[1] or headers[0] & headers[1] or is_apart):
-            notes.warn(
-                f"Left out what stands beside the table, past `{names[left[-1]]}` and an empty "
-                "column. To read it too, add `every row` to `load`; `skip` and `through` then "
-                "choose its rows."
-            )
-            return left[-1] + 1
-    return len(names)
+        if not headers[1] or not other or headers[0] & headers[1] or signs > 1:
+            right = used[count - 1] + 1
+            break
+    if has_left or right:
+        notes.warn(
+            "Left out what stands beside the table, past an empty column. To read it too, add "
+            "`every row` to `load`; `skip` and `through` then choose its rows."
+        )
+    return slice(left, right)
 
 
 def _check_lengths(grid: Grid, source: str, notes: Notes) -> None:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -37,7 +38,13 @@ def read_arrow(kind: str, path: Path, source: str, options: Options, notes: Note
 
 
 def read_sas(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    return frame_grid(pd.read_sas(path, format="sas7bdat", encoding="infer"))
+    # pandas misreads, with no error, the files that R's haven writes.
+    read = partial(extra("pyreadstat", "spss").read_sas7bdat, str(path))
+    frame, _ = read()
+    times = [name for name in frame if pd.api.types.infer_dtype(frame[name]) == "time"]
+    if times:  # as times of day, 25 hours would be 1
+        frame[times] = read(usecols=times, disable_datetime_conversion=True)[0][times]
+    return replace(frame_grid(frame), assumed=[f"`{name}` in seconds" for name in times])
 
 
 def read_arff(path: Path, source: str, options: Options, notes: Notes) -> Grid:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import bz2
-import gzip
 import lzma
 import re
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
+
+import pyarrow as pa
 
 from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
@@ -19,7 +21,11 @@ from modeldsl.core.memory import available_memory, size
 from modeldsl.io.grid import TOO_LARGE
 
 _PACKED = re.compile(r"\.(gz|gzip|bz2|xz|zip)$", re.IGNORECASE)
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_OPENERS: dict[bytes, Any] = {
+    b"\x1f\x8b": partial(pa.input_stream, compression="gzip"),  # quicker than Python's
+    b"BZh.1AY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 _NO_TABLE = re.compile(
     r"(?i)(^|/)(\.|__MACOSX|~\$|readme|licen[cs]e)|(/|\.(md|pdf|html|docx?|names))$"
 )

@@ -205,3 +205,11 @@ def test_columns_that_arrow_holds():
     frame = frame.assign(half=np.float16(0.2), sparse=pd.arrays.SparseArray([1.5]))
     row = modeldsl.Session({"d": frame}).data().iloc[0]
     assert list(row) == [pd.Timestamp("2024-03-01"), "[1, 2]", 0.2, 1.5]
+
+
+def test_sas():
+    frame = loaded(None, name=ROOT / "tests" / "io" / "flats.sas7bdat")[0]
+    assert list(frame.iloc[0]) == [1250.5, "None", pd.Timestamp("2024-03-01"), 60]
+    assert (frame.view[1], frame.sold[2]) == ("Café", pd.Timestamp("1959-12-31"))
+    assert list(frame.isna().sum()) == [1, 1, 1, 0]
+    assert frame.took[1] == 90000

@@ -26,6 +26,12 @@ from sample_files import BODY, loaded
         "Gesamtergebnis,23,1.7",
         "All,23,1.7",
         "United States,23,28.4",
+        "SE,1.5,1.41\nMean,4.6,5.68\nRange,8,7.2",
+        "count,5,5\nmean,4.6,5.68\nmin,1,2.5\n25%,2,3.1\n50%,4,4.9\nmax,9,9.7",
+        "Min,1,2.5\nMax,9,9.7",
+        "Notes:\n1. In mm\n2. Provisional",
+        "(a) provisional,,",
+        "Downloaded:,2020-01-01,",
         "Insgesamt,23,28.4\n______\n© The office",
     ],
 )
@@ -45,6 +51,9 @@ def test_summaries_under_a_table_are_left_out(foot):
         "cereal,shelf,cal\nA,1,110\nKix,2,110\nTotal Corn Flakes,3,110\nTrix,2,120",
         BODY + "Average,3,4",
         BODY + "Total,8,4",
+        BODY + "Min Lee,1,2.5\nMax Roe,9,9.7",
+        BODY + "Star Wars: A New Hope,,\nUp,,",
+        "g,x,y\nz,tbd,pending" + BODY[5:],
         BODY + "Di Fox,,\nEd Poe,NA,NA",
         "g,x,y\nz,absent,absent" + BODY[5:],
         "g,x,y\nz,unknown,refused" + BODY[5:],
@@ -117,6 +126,9 @@ SECOND = "q,1,2\nr,3,4\n"
         "\nk,u\nq,1\nr,3\n",
         "\nk,u,v,w\nq,1,2,7\nr,3,4,7\n",
         "\n,u,v\n" + SECOND,
+        "Table 2: winter,,\n" + SECOND,
+        "\n\n# second run\n" + SECOND,
+        "\nq,1,2,7,7\nr,3,4,7,8\n",
     ],
 )
 def test_a_second_table_is_never_joined_and_its_skip_reads_it(other):
@@ -125,6 +137,18 @@ def test_a_second_table_is_never_joined_and_its_skip_reads_it(other):
     (warning,) = (note.text for note in result.notes if note.level == "warning")
     second = loaded(None, re.search(r"`(skip .*?)`", warning)[1])[0]
     assert second.iloc[:, :2].to_numpy().tolist() == [["q", 1], ["r", 3]]
+
+
+def test_a_second_table_of_words_shows_by_its_header():
+    rows = "a,low\nb,high\na,high\nb,low\n" * 3
+    assert len(loaded(f"g,level\n{rows}\ncode,meaning\na,apple\n")[0]) == 12
+    assert len(loaded(f"g,level\n{rows}\n{rows}")[0]) == 24
+
+
+def test_a_row_that_is_only_called_a_summary_is_kept_with_a_warning():
+    frame, result = loaded(BODY + "Median north,2,3.1\nMedian south,7,8.2\n")
+    assert len(frame) == 7
+    assert '"Median north" is kept' in said(result)
 
 
 def test_the_first_table_is_read_though_the_second_is_larger():
@@ -158,6 +182,11 @@ def test_a_last_row_that_could_be_data_is_kept(last_row):
         ("lat,lon,height,zone\n52.5,13.4,38,GMT\n\n" + BODY, "lines 1 and 2"),
         (BODY.replace("c,4", "# checked, twice, by, Ann\nc,4"), "line 4"),
         ("g,x,y\nGroup,Body mass,Wing\n,kg,mm" + BODY[5:], "lines 2 and 3"),
+        ("g,x,y\n(1),(2),(3)" + BODY[5:], "line 2"),
+        ("g,x,y\nA,1,2\n,kg,mm" + BODY[5:], "lines 2 and 3"),
+        ("g,x,y\nAverage,4.6,5.68" + BODY[5:], "line 2"),
+        (BODY.replace("c,4", "# z,8,8.5\nc,4"), "line 4"),
+        ("".join(f"key {n},{n}.5\n" for n in range(9)) + "\n" + BODY, "lines 1 to 9"),
         ("g,x,y\n,mass,length" + BODY[5:], "line 2"),
         (BODY + "Figures are provisional.,,\n", "line 7"),
         (BODY + "All figures are provisional, and may, in time, be revised.\n", "line 7"),
@@ -182,6 +211,9 @@ def test_lines_around_a_table_are_left_out_by_number(content, lines):
         "Prices,,,rate,0.2\nx,y,,tax,0.1\n1,2,,,\n3,4,,,\n5,7,,,\n",
         "x,y,,see the note\n1,2,,\n3,4,,\n5,7,,\n",
         "x,y\n1,2\n3,4,,mean,3\n5,7,,sd,2\n",
+        "code,rate,,x,y\nA,0.2,,1,2\n,,,3,4\n,,,5,7\n",
+        ",,,x,y\nrate,0.2,,1,2\ntax,0.1,,3,4\n,,,5,7\n",
+        "Read me,,x,y,,tax,0.1\n,,1,2,,,\n,,3,4,,,\n,,5,7,,,\n",
         "x y\n1 2\n3 4\n5 7 Provisional\n",
     ],
 )
@@ -191,7 +223,9 @@ def test_what_stands_beside_a_table_is_left_out_with_a_warning(content):
     assert "warning" in [note.level for note in result.notes]
 
 
-@pytest.mark.parametrize("first", ["1,?,a,0.4", "?,?,a,?", "1,unknown,a,0.4", "1,,a,0.4"])
+@pytest.mark.parametrize(
+    "first", ["1,?,a,0.4", "1,n.a.,a,*", "?,?,a,?", "1,unknown,a,0.4", "1,,a,0.4"]
+)
 def test_a_first_row_with_a_gap_is_no_header(first):
     assert len(loaded(f"# By hand\n#\n{first}\n2,151,b,0.1\n3,158,b,0.2\n")[0]) == 3
 
