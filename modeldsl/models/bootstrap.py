@@ -26,7 +26,7 @@ from modeldsl.models.resampling import rerun
 from modeldsl.models.scoring import Scoring
 from modeldsl.search.averaging.average import AverageResult
 from modeldsl.search.scorers import in_sample_scorer
-from modeldsl.search.selection import Choice
+from modeldsl.search.selection import Choice, ChoiceOnRows
 
 Columns = dict[str, list[str]]  # the names of each term's, and first of the intercept's
 
@@ -95,21 +95,37 @@ class _Refitter:
     metrics: Sequence[str] = ()
     how: Scoring = Scoring()  # noqa: RUF009 (it is a tuple)
 
-    def as_made(self, recipe: Recipe, problem: Problem) -> Replicate:
+    def as_made(self, recipe: Recipe) -> Replicate:
+        """The model itself, with the search that it really had."""
+        if recipe.trims:
+            return self.anew(recipe)
+        problem = recipe.problem()
         choice = recipe.selection.choose(problem)
         return self.replicate(recipe, problem, choice, np.arange(len(problem)))
+
+    def anew(self, recipe: Recipe) -> Replicate:
+        """With all that lies behind it done again, on all of its rows."""
+        recipe = recipe.for_resampling(trims=True)
+        problem = recipe.problem()
+        rows = np.arange(len(problem))
+        if recipe.parents or recipe.trims:
+            return self.replicate(*rerun(recipe, problem, rows), rows)
+        return self.replicate(recipe, problem, recipe.selection.choose(problem), rows)
 
     def replicate(
         self, recipe: Recipe, problem: Problem, choice: Choice, rows: Positions
     ) -> Replicate:
         """The `choice` was made on these `rows` of the problem."""
-        sample = problem.take(rows)
+        fitted = rows  # `where` takes some out of the fit, but none out of the scores
+        if isinstance(choice, ChoiceOnRows):
+            fitted, choice = rows[choice.rows], choice.choice
+        sample = problem.take(fitted)
         parameters, predictor, is_separated = self._fitted(choice, sample, problem)
         everything = np.ones(problem.scope.width, bool)
         coefficients = Estimates(problem.family, problem.shift, parameters, everything).coefficients
         is_known = np.isnan(predictor.reshape(len(problem), -1)).sum(axis=1) == 0
         if not self.is_shrunk:
-            unknown, unpredictable = _beyond(sample, problem, choice, len(np.unique(rows)))
+            unknown, unpredictable = _beyond(sample, problem, choice, len(np.unique(fitted)))
             coefficients[unknown], is_known = np.nan, is_known & ~unpredictable
         is_scored = is_known if problem.imputed is None else is_known & ~problem.imputed
         scored = self.how.of_own_rows(recipe.scope, predictor, problem.y)
@@ -170,7 +186,7 @@ def bootstrap(
     how: Scoring,
 ) -> Replicates:
     """`clusters` has a code for each row of the model's data. They are then drawn whole."""
-    recipe = model.recipe.for_resampling(outer=Marks(groups=clusters))
+    recipe = model.recipe.for_resampling(outer=Marks(groups=clusters), trims=True)
     refitter = _Refitter(model.is_shrunk, metrics, how)
     problem, random = recipe.problem(), np.random.default_rng(seed)
     members = None if clusters is None else grouped(clusters[recipe.scope.used])
@@ -184,22 +200,19 @@ def bootstrap(
     def replicate(rows: Positions) -> Replicate:
         return refitter.replicate(*rerun(recipe, problem, rows), rows)
 
-    original = refitter.as_made(recipe, problem)
+    original = refitter.as_made(model.recipe)
     return Replicates.of(original, attempted(replicate, draws(), "resample", resamples))
 
 
 def resimulate(model: Model, resamples: int, seed: int) -> Replicates:
-    recipe, refitter = model.recipe.for_resampling(), _Refitter(model.is_shrunk)
-    model.data.redrawn(np.random.default_rng(seed))  # it refuses data that is not simulated
+    recipe, refitter = model.recipe, _Refitter(model.is_shrunk)
+    recipe.scope.data.redrawn(np.random.default_rng(seed))  # it refuses data that is not simulated
 
     def replicate(stream: np.random.SeedSequence) -> Replicate:
-        anew = _on_other_data(recipe, model.data.redrawn(np.random.default_rng(stream)))
-        if anew.parents:
-            anew = anew.for_resampling()
-            anew = anew.learnt_from(np.arange(len(anew.scope)))
-        return refitter.as_made(anew, anew.problem())
+        data = recipe.scope.data.redrawn(np.random.default_rng(stream))
+        return refitter.anew(_on_other_data(recipe, data))
 
-    original = refitter.as_made(recipe, recipe.problem())
+    original = refitter.as_made(recipe)
     streams = np.random.SeedSequence(seed).spawn(resamples)
     return Replicates.of(original, attempted(replicate, streams, "data set", resamples))
 
@@ -214,6 +227,7 @@ def _on_other_data(recipe: Recipe, data: Dataset) -> Recipe:
     return replace(
         recipe,
         scope=replace(recipe.scope, data=data, used=used, learning=learning),
+        trims=tuple(replace(t, judge=_on_other_data(t.judge, data)) for t in recipe.trims),
         parents={name: _on_other_data(parent, data) for name, parent in recipe.parents.items()},
     )
 

@@ -16,6 +16,7 @@ from modeldsl.estimators.problem import Problem
 from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.terms import Formula
 from modeldsl.models.attempts import Attempts, attempted
+from modeldsl.models.averaging import AveragedModel
 from modeldsl.models.model import Model
 from modeldsl.models.parallel import mapped
 from modeldsl.models.recipe import Recipe
@@ -88,7 +89,12 @@ def confirm(model: Model, resamples: int, seed: int) -> Confirmation:
     if not shuffles:
         halvings.require(1)
     formula = recipe.scope.formula
-    terms = _terms_table(formula, favoured(choice), halvings)
+    chosen = (
+        formula.with_terms(favoured(choice))
+        if isinstance(model, AveragedModel)
+        else model.stands_for
+    )
+    terms = _terms_table(formula, chosen, halvings)
     return Confirmation(shuffles, halvings, terms, list(formula.with_terms(kept).term_names))
 
 
@@ -105,7 +111,7 @@ def _halves(problem: Problem, random: np.random.Generator) -> Iterator[Mask]:
 
 
 def _terms_table(
-    scope: Formula, chosen: Mask, halvings: Attempts[dict[str, float]]
+    scope: Formula, chosen: Formula, halvings: Attempts[dict[str, float]]
 ) -> pd.DataFrame:
     found = [*halvings.answers, *[dict[str, float]()] * len(halvings.failures)]
     names = list(dict.fromkeys(itertools.chain(scope.term_names, *found)))
@@ -116,7 +122,7 @@ def _terms_table(
         "term": names,
         "share": np.isfinite(p_values).mean(axis=1),
         "p_value": np.minimum(2 * medians, 1) if halvings.answers else np.nan,
-        "chosen": np.isin(names, scope.with_terms(chosen).term_names),
+        "chosen": np.isin(names, chosen.term_names),
     }
     ranked = pd.DataFrame(table).sort_values(["p_value", "share"], ascending=[True, False])
     return ranked.reset_index(drop=True)

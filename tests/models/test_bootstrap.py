@@ -65,6 +65,7 @@ def test_every_family(case, how):
         "step forward y ~ a + b + c by p",
         "lasso y ~ a + b + c + g lambda 0.05",
         "step backward y ~ a + b + g as s; fit s - a + c",
+        "fit y ~ a + b as s; fit s where abs(residual) < 1.5",
     ],
 )
 def test_every_kind_of_recipe(make):
@@ -148,6 +149,25 @@ def test_a_perfect_fit_and_an_average_wider_than_its_rows_are_drawn():
 
 def test_resamples_with_too_few_distinct_rows_fail():
     assert "distinct rows" in failure("fit y ~ poly(a, 8); bootstrap resamples 5", d=DATA[:10])
+
+
+def test_the_estimates_are_the_model_s_own_after_a_search_on_a_validation_set():
+    script = "split test 40%; step forward y ~ a + b + c + g + w by rmse on test"
+    *_, made, result = modeldsl.run(f"{script}; bootstrap resamples 3", {"d": DATA})
+    found = result.tables["coefficients"].query("estimate != 0")
+    assert list(found.estimate) == pytest.approx(list(made.tables["coefficients"].estimate))
+
+
+@pytest.mark.parametrize(
+    ("condition", "slope"), [("x1 > 0", 2), ("y > 0", 1.3), ("residual > 0", 2)]
+)
+def test_resimulate_repeats_where(condition, slope):
+    """Keeping only high responses flattens the line. Positive residuals lift it."""
+    script = "simulate 300 rows predictors 1; let y = 2 * x1 + normal(0, 1.2); fit y ~ x1"
+    result = last(f"{script}; fit m1 where {condition}; resimulate resamples 60")
+    intercept, found = result.tables["coefficients"]["mean"]
+    assert found == pytest.approx(slope, abs=0.1)
+    assert (intercept > 0.5) == (condition != "x1 > 0")
 
 
 def test_refusals():

@@ -118,6 +118,8 @@ SEARCHES = [
     "step backward y ~ a + b + g by cp",
     "step backward y ~ a + spline(b, 2) + g by cv folds 3",
     "step forward y ~ a + b + c by loocv each size",
+    "split test 30%; step forward y ~ a + b + c by rmse on test",
+    "step backward y ~ a + b + c where w < 1.9",
     "subsets y ~ a * g + b keep b",
     "average yes ~ a + b + g family binomial",
     "lasso y ~ a + b + c + g folds 3",
