@@ -13,7 +13,7 @@ from modeldsl.binding.binder import bind
 from modeldsl.binding.scripts import check_declared
 from modeldsl.commands.load import from_frame
 from modeldsl.commands.registry import HANDLERS
-from modeldsl.commands.workspace import Done, Workspace
+from modeldsl.commands.workspace import Workspace
 from modeldsl.core.errors import InternalError, ScriptError, Span
 from modeldsl.core.quiet import quietly
 from modeldsl.core.results import Notes, Result
@@ -84,6 +84,7 @@ class Session:
 
     def _execute(self, statement: nodes.Statement) -> Result:
         draft = self.workspace.draft()
+        draft.keyword = statement.keyword
         draft.notes += self._pending
         with _guarded(statement.span):
             request = bind(statement, draft.names)
@@ -93,9 +94,9 @@ class Session:
         result.statement = statement.keyword
         result.line, result.source = statement.span.line, statement.span.text
         draft.last = result if result.tables else draft.last
+        draft.record(self.workspace, request, statement.span)
         draft.remember(self.workspace, statement.span.text)
         self.workspace, self._pending = draft, Notes()
-        draft.history.append(Done(request, statement.span, draft.folder, draft.paths))
         return result
 
     def model(self, name: str | None = None) -> Any:
@@ -103,7 +104,9 @@ class Session:
         with _guarded(None):
             from modeldsl.export.statsmodels_results import statsmodels_results
 
-            model = self.workspace.model(Word(name) if name else None)
+            word = Word(name) if name else None
+            self.workspace.names.need_training_rows(word, "A statsmodels result")
+            model = self.workspace.model(word)
             return statsmodels_results(model, self.workspace.current_data)
 
     def data(self, name: str | None = None) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, ClassVar
 
+from modeldsl.binding.model_requests import check_model_name
 from modeldsl.binding.names import Names
 from modeldsl.binding.request import (
     Expression,
@@ -18,6 +19,7 @@ from modeldsl.binding.request import (
     Words,
     one_of,
     share,
+    suffix_of,
     text,
     whole,
 )
@@ -59,7 +61,16 @@ class Load(Request, rule="load"):
     def name(self) -> str:
         return self.alias or name_after_file(self.path.text)
 
+    @property
+    def is_of_model(self) -> bool:
+        return suffix_of(self.path) == ".model"
+
     def check(self, names: Names) -> None:
+        if self.is_of_model:
+            for clause in self.given.keys() - {"path", "alias"}:
+                self.refuse(clause, "A model is loaded as it was saved.", "It takes only `as`.")
+            self.given.setdefault("alias", self.given["path"])
+            check_model_name(self, self.name)
         if self.decimal not in (".", ","):
             self.refuse(
                 "decimal", "The decimal mark is a point or a comma.", 'Write `decimal ","`.'
@@ -72,7 +83,9 @@ class Load(Request, rule="load"):
             self.refuse("through", message, "Both count from the top of the file.")
 
     def declare(self, names: Names) -> None:
-        names.define(self.name, "data set")
+        names.define(self.name, "model" if self.is_of_model else "data set")
+        if self.is_of_model:
+            names.loaded_models.add(self.name)
 
 
 class LoadExample(Request, rule="load_example"):
@@ -127,8 +140,8 @@ class Use(Request, rule="use"):
             self.refuse("target", f"Nothing is called `{name}`.", hint)
 
     def declare(self, names: Names) -> None:
-        if kind := names.kinds.get(self.target.text):
-            names.current.add(kind)
+        if self.target.text in names.kinds:
+            names.use(self.target.text)
 
 
 class List(Request, rule="list"):

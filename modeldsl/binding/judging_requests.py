@@ -10,27 +10,33 @@ from modeldsl.binding.request import (
     Flag,
     MaybeWord,
     Request,
+    Seed,
     Share,
     Text,
     Words,
     known,
     not_negative,
+    one_of,
     share,
     whole,
 )
 from modeldsl.core.errors import ScriptError
 from modeldsl.models.metrics import METRICS
+from modeldsl.search.criteria import CRITERIA
 from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.nodes import Setting
 
 
 class ReadsModel(Request):
     needs_data: ClassVar[bool] = False
+    needs_rows: ClassVar[bool] = True  # those that the model was fitted to
 
     model: MaybeWord = None
 
     def check(self, names: Names) -> None:
         names.need_model(self.model)
+        if self.needs_rows:
+            names.need_training_rows(self.model, f"`{self.keyword}`")
 
 
 class KeepsRows(Request):
@@ -43,7 +49,17 @@ class KeepsRows(Request):
             names.define(self.alias, "data set", is_current=False)
 
 
-class Summary(ReadsModel, TakesErrors, rule="summary"):
+class ReadsModels(Request):
+    needs_data: ClassVar[bool] = False
+
+    models: Words = ()
+
+    def check(self, names: Names) -> None:
+        for word in self.models or (None,):
+            names.need_model(word)
+
+
+class Summary(ReadsModels, TakesErrors, rule="summary"):
     level: Share = 0.95
 
     def check(self, names: Names) -> None:
@@ -52,7 +68,7 @@ class Summary(ReadsModel, TakesErrors, rule="summary"):
 
 
 class Explain(ReadsModel, rule="explain"):
-    pass
+    needs_rows: ClassVar[bool] = False
 
 
 class Residuals(ReadsModel, KeepsRows, rule="residuals"):
@@ -64,6 +80,8 @@ class Diagnose(ReadsModel, rule="diagnose"):
 
 
 class Predict(ReadsModel, KeepsRows, rule="predict"):
+    needs_rows: ClassVar[bool] = False
+
     on: MaybeWord = None
     at: Annotated[tuple[Setting, ...], lambda clause: clause.values] = ()
     interval: Text = None
@@ -99,42 +117,66 @@ class ScoresModel(ReadsModel):
         for word in self.metrics:
             known(word, METRICS, "metric", "metrics")
         names.need_model(self.model, METRICS)
+        super().check(names)
 
 
 class Evaluate(ScoresModel, rule="evaluate"):
+    needs_rows: ClassVar[bool] = False
+
     unseen: Flag = False
     on: MaybeWord = None
+    intervals: Flag = False
+    resamples: Annotated[int, whole(1, 100_000)] = 1000
+    seed: Seed = 1
+    level: Share = 0.95
 
     def check(self, names: Names) -> None:
         super().check(names)
+        for clause in () if self.intervals else ("resamples", "seed", "level"):
+            self.refuse(clause, f"`{clause}` belongs to `interval`.", "Add `interval`.")
+        if not self.on:
+            names.need_training_rows(self.model, "`evaluate` without `on`")
         names.need_data_or_file(self.on)
 
 
-class ReadsModels(Request):
-    needs_data: ClassVar[bool] = False
-
-    models: Words = ()
-
-    def check(self, names: Names) -> None:
-        for word in self.models or (None,):
-            names.need_model(word)
-
-
 class Compare(ReadsModels, TakesFolds, rule="compare"):
+    names: Words = ()  # models and metrics
+    metrics: tuple[ex.Word, ...] = ()
+    criterion: Annotated[str | None, one_of(CRITERIA | METRICS, "criterion", "criteria")] = None
     weighted: Flag = False
     on: MaybeWord = None
 
     @property
-    def is_resampled(self) -> bool:
-        return bool(self.given.keys() & {"folds", "seed"})
+    def asks_for_folds(self) -> bool:
+        return super().asks_for_folds or self.criterion in ("cv", "loocv")
 
     def check(self, names: Names) -> None:
-        if not self.on and not self.is_resampled:
+        self.metrics = tuple(
+            word
+            for word in self.names
+            if word.text.lower() in METRICS and names.kinds.get(word.text) != "model"
+        )
+        self.models = tuple(word for word in self.names if word not in self.metrics)
+        if self.criterion == "p":
+            self.refuse("criterion", "p-values do not rank models.", "`anova` tests nested ones.")
+        if self.criterion == "loocv":
+            self.refuse("folds", "`by loocv` leaves out one row at a time.", "Write `by cv`.")
+            self.folds = ex.Word("loo")
+        if self.criterion in METRICS:
+            self.metrics += (ex.Word(self.criterion, span=self.given["criterion"]),)
+        if not self.on and not self.asks_for_folds:
+            hint = "Add `folds 10`, or `on` other data."
             message = (
                 "`weighted` is for errors on held-out rows; AIC and BIC use the weights always."
             )
-            self.refuse("weighted", message, "Add `folds 10`, or `on` other data.")
-        super().check(names)
+            self.refuse("weighted", message, hint)
+            for word in self.metrics:
+                message = f"`{word.text}` compares models fairly only on held-out rows."
+                raise ScriptError(message, hint, word.span)
+        for model in self.models or (None,):
+            names.need_model(model, METRICS)
+            if self.asks_for_folds:
+                names.need_training_rows(model, "Cross-validation")
         names.need_data_or_file(self.on)
 
 
@@ -145,3 +187,5 @@ class Anova(ReadsModels, rule="anova"):
         if len(self.models) > 1:
             self.refuse("type", "`type` is for the terms of one model.", "Leave it out.")
         super().check(names)
+        for word in self.models or (None,):
+            names.need_training_rows(word, "`anova`")

@@ -29,12 +29,20 @@ class Names:
     overrides: dict[str, str] = field(default_factory=dict)  # of the parameters' defaults
     columns: Collection[str] | None = None  # the current data's; unknown unless the script runs
     folder: Path | None = None  # where paths start, if that is known
+    loaded_models: set[str] = field(default_factory=set)  # those without their training rows
+    current_model: str = ""
     is_partial: bool = False  # a statement with an error may have defined more
 
     def define(self, name: str, kind: Kind, is_current: bool = True) -> None:
         self.kinds[name] = kind
+        self.loaded_models.discard(name)
         if is_current:
-            self.current.add(kind)
+            self.use(name)
+
+    def use(self, name: str) -> None:
+        self.current.add(self.kinds[name])
+        if self.kinds[name] == "model":
+            self.current_model = name
 
     def of_kind(self, kind: Kind) -> list[str]:
         return [name for name, its_kind in self.kinds.items() if its_kind == kind]
@@ -63,6 +71,17 @@ class Names:
         kind, kinds = ("model or metric", "choices") if metrics else ("model", "models")
         hint = phrasing.suggestion(word.text, [*self.of_kind("model"), *metrics], kinds)
         raise ScriptError(f"There is no {kind} called `{word.text}`.", hint, word.span)
+
+    def need_training_rows(self, word: Word | None, what: str) -> None:
+        name = word.text if word else self.current_model
+        if name in self.loaded_models and not self.is_partial:
+            raise ScriptError(
+                f"{what} needs the training rows, and {name} was loaded from a file, which has "
+                "none.",
+                f"`load` the data and `fit {written_name(name)}`, or judge it with `evaluate "
+                f"{written_name(name)} on DATA`.",
+                word.span if word else None,
+            )
 
     def need_data_or_file(self, word: Word | None) -> None:
         if not word or self.kinds.get(word.text) == "data set" or self.is_partial:

@@ -12,11 +12,14 @@ from modeldsl.syntax import expression_nodes as ex
 
 FIGURE_FORMATS = (".png", ".svg", ".pdf")
 TABLE_FORMATS = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".md", ".html", ".tex")
+MODEL_FORMATS = (".model", ".sql", ".py", ".r")
 
 
 def check_format(path: ex.Word, formats: tuple[str, ...], what: str) -> None:
     if suffix_of(path) not in formats:
         hint = f"End the name with {phrasing.listing(formats, 12, 'or')}."
+        if formats is TABLE_FORMATS:
+            hint += " For a model, use .model, .sql, .py or .R."
         if suffix_of(path) in FIGURE_FORMATS:
             hint = f"For a figure, write `plot to {path.text}`."
         raise ScriptError(f"{path.text} does not name a format for {what}.", hint, path.span)
@@ -29,6 +32,7 @@ class Save(Request, rule="save"):
     table: MaybeWord = None
     only: Words = ()
     replace: Flag = False
+    is_of_model: bool = False
 
     @property
     def is_of_script(self) -> bool:
@@ -39,6 +43,13 @@ class Save(Request, rule="save"):
         return bool(self.table and self.table.text.lower() == "data")
 
     def check(self, names: Names) -> None:
+        is_named = bool(self.table and names.kinds.get(self.table.text) == "model")
+        is_other = (self.is_of_script or self.is_of_data) and not is_named
+        self.is_of_model = suffix_of(self.to) in MODEL_FORMATS and not is_other
+        if self.is_of_model:
+            self.refuse("only", "A model is saved whole.", "Leave out `columns`.")
+            names.need_model(self.table)
+            return
         if not self.is_of_script:
             check_format(self.to, TABLE_FORMATS, "a table")
         else:

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from modeldsl.binding import judging_requests as requests
 from modeldsl.commands.registry import Help, command
-from modeldsl.commands.scopes import folds_for
+from modeldsl.commands.scopes import FOLDS_USAGE, folds_for
 from modeldsl.commands.scoring import scoring_of
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
+from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Block, Facts, Result, Table
 from modeldsl.explain import verdicts
 from modeldsl.explain.fit_warnings import errors_of, repeat_caveats
 from modeldsl.models import anova as analysis
 from modeldsl.models import comparison, scoring
-from modeldsl.models.model import Model
+from modeldsl.models.fitted_model import FittedModel
 from modeldsl.plots import of_judgements
 from modeldsl.search.criteria import CRITERIA
+from modeldsl.syntax.expression_nodes import Word
 
 
 @command(
@@ -25,68 +27,100 @@ from modeldsl.search.criteria import CRITERIA
     Help(
         "compare",
         "Put models side by side, and say which wins.",
-        "compare [MODEL, ...] [on DATA] [folds N|COLUMN|loo] [seed N] [weighted]",
+        "compare [MODEL, ...] [by CRITERION] [METRIC, ...] [on DATA] [weighted]\n"
+        f"      {FOLDS_USAGE}",
         "Without names, it takes every model that compares with the current one. `on` adds their "
-        "errors on other data, and `folds` their cross-validated errors.",
+        "errors on other data, and `folds` their cross-validated errors. The marked row wins: by "
+        "those, or by the criterion or metric after `by`.",
         "fit tip ~ bill as small\nfit tip ~ bill + meal + party as big\ncompare small, big folds 5",
     ),
 )
 def compare(request: requests.Compare, workspace: Workspace) -> Result:
-    models, notes = _named_models(request, workspace), workspace.notes
-    if not models:
-        current = workspace.model()
-        models = [m for m in workspace.models.values() if not comparison.obstacle(current, m)]
-        models = models or [current]
-        if others := [name for name, model in workspace.models.items() if model not in models]:
-            notes.say(
-                f"Left out {phrasing.listing(others)}: another response, data, family or weights."
-            )
-    how, found = scoring_of(request, models[0].predictor), comparison.Comparison.of(models, notes)
+    models, notes = _contenders(request, workspace), workspace.notes
+    how, by = scoring_of(request, models[0].predictor), request.criterion
+    criterion = by if by in CRITERIA and not CRITERIA[by].resampled else None
+    for family in (model.family for model in models if criterion):
+        if criterion not in family.criteria:
+            hint = f"Its criteria are {phrasing.listing(n for n in family.criteria if n != 'p')}."
+            request.refuse("criterion", f"`{by}` does not apply to a {family.kind} model.", hint)
+    metrics = scoring.metrics_for(models[0].family, request.metrics) if request.metrics else ()
+    found = comparison.Comparison.of(models, notes, criterion, metrics)
     if request.on:
         test, relatives = workspace.data_for(models[0], request.on), workspace.datasets.values()
         found.add_test(
             [scoring.before_recoding(m, test, relatives, notes) for m in models], how, notes
         )
+    elif not found.has_one_training:
+        raise ScriptError(
+            "These models were fitted to different rows, and a loaded model has no training rows "
+            "to be refitted on.",
+            "Compare them `on` other data.",
+        )
     if request.asks_for_folds:
-        found.add_folds(models, *folds_for(request, models[0], workspace), how, notes)
-    if found.differences and models[0].frame.weights is not None:
+        own = [workspace.model(Word(model.name)) for model in models]
+        found.add_folds(own, *folds_for(request, own[0], workspace), how, notes)
+    if found.differences and models[0].predictor.weights:
         scoring.note_weights(models[0].predictor, how, notes)
     repeat_caveats(found.models, notes, by_likelihood=True)
-    for text in verdicts.verdicts(found):
-        notes.say(text)
     table, measures = found.table, verdicts.measures(found.table)
+    shown = _shown(found, measures, is_by_criterion=bool(criterion))
+    for text in verdicts.verdicts(found, shown):
+        notes.say(text)
 
     def view() -> Iterator[Block]:
         yield from (Facts({f"{model.name}:": _described(model, models)}) for model in models)
-        shown = [
-            "name",
-            "n_coefficients",
-            "r2",
-            *(name for name in measures if name not in ("aicc", "qaicc")),
-        ]
-        shown += [] if found.differences else ["rmse", "delta", "weight"]
         headings = {name: label for name, (label, _) in measures.items()}
         headings |= {"name": "Model", "n_coefficients": "Coefs"}
+        headings |= {"cv_diff": "ΔCV loss", "test_diff": "ΔTest loss"}
+        headings |= {"cv_diff_se": "Its SE", "test_diff_se": "Its SE"}
         headings["delta"] = f"Δ{CRITERIA[found.criterion].label}"
         yield Table(
-            table[[name for name in table if name in shown]].dropna(axis=1, how="all"),
-            f"On {phrasing.count(table.n.iloc[0], 'row')}",
+            table[shown].dropna(axis=1, how="all"),
+            f"On {phrasing.count(table.n.iloc[0], 'row')}" if found.has_one_training else "",
             headings,
+            verdicts.winner(found, by if by in metrics else None, bool(criterion)),
             places={"weight": 3},
         )
 
-    return Result(
-        {"comparison": table}, view, lambda: of_judgements.comparison_plot(table, measures)
-    )
+    drawn = {name: measures[name] for name in measures if "_calibration_" not in name}
+    return Result({"comparison": table}, view, lambda: of_judgements.comparison_plot(table, drawn))
 
 
-def _described(model: Model, among: list[Model]) -> str:
+def _contenders(request: requests.Compare, workspace: Workspace) -> list[FittedModel]:
+    """Those named, or else all that compare with the current one."""
+    if request.models:
+        return list(dict.fromkeys(map(workspace.any_model, request.models)))
+    current = workspace.any_model()
+
+    def compares(model: FittedModel) -> bool:
+        if comparison.obstacle(current, model):
+            return False
+        if {current.name, model.name} <= workspace.models.keys():
+            return True
+        is_same = model.training.fingerprint == current.training.fingerprint
+        return not request.asks_for_folds and (is_same or bool(request.on))
+
+    models = list(filter(compares, workspace.all_models.values())) or [current]
+    if others := [name for name, model in workspace.all_models.items() if model not in models]:
+        workspace.notes.say(
+            f"Left out {phrasing.listing(others)}: another response, data, family or weights."
+        )
+    return models
+
+
+def _shown(
+    found: comparison.Comparison, measures: Collection[str], is_by_criterion: bool
+) -> list[str]:
+    shown = {"name", "n_coefficients", "r2", *measures} - ({"aicc", "qaicc"} - {found.criterion})
+    shown |= {"delta", "weight"} if is_by_criterion or not found.differences else set()
+    if prefix := next(reversed(found.differences), None):
+        shown = (shown - {"r2"}) | {f"{prefix}_diff", f"{prefix}_diff_se"}
+    return [name for name in found.table if name in shown or (name == "rmse" and not prefix)]
+
+
+def _described(model: FittedModel, among: list[FittedModel]) -> str:
     is_one_kind = len({each.family.kind for each in among}) == 1
     return model.headline + ("" if is_one_kind else f" ({model.family.kind})")
-
-
-def _named_models(request: requests.ReadsModels, workspace: Workspace) -> list[Model]:
-    return list(dict.fromkeys(map(workspace.model, request.models)))
 
 
 @command(
@@ -102,7 +136,7 @@ def _named_models(request: requests.ReadsModels, workspace: Workspace) -> list[M
     ),
 )
 def anova(request: requests.Anova, workspace: Workspace) -> Result:
-    models = _named_models(request, workspace) or [workspace.model()]
+    models = list(dict.fromkeys(map(workspace.model, request.models))) or [workspace.model()]
     family, kind = models[0].family, request.type
     headings = {
         "name": "Model",

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from modeldsl.binding import data_requests as requests
+from modeldsl.commands.model_files import load_model
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import MOST_UNDONE, Workspace
 from modeldsl.core import phrasing
@@ -16,11 +17,11 @@ from modeldsl.core.results import Block, Facts, Heading, Notes, Paragraph, Resul
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.examples import EXAMPLES
 from modeldsl.data.simulation import simulated
+from modeldsl.io.frames import frame_grid
 from modeldsl.io.grid import Options
 from modeldsl.io.loading import read
 from modeldsl.io.tables import to_dataset
-from modeldsl.io.typed_formats import frame_grid
-from modeldsl.models.model import Model
+from modeldsl.models.fitted_model import FittedModel
 from modeldsl.models.summaries import model_row
 from modeldsl.syntax.printing import written_name
 
@@ -45,11 +46,14 @@ def from_frame(name: str, frame: pd.DataFrame, notes: Notes, copy: bool = False)
     requests.Load,
     Help(
         "load",
-        "Read a data file, and make it the current data.",
+        "Read a data file or a saved model, and make it the current one.",
         "load PATH [as NAME] [sheet S] [separator S|tab|space] [decimal S]\n"
-        "     [encoding S] [skip N] [missing S, ...] [dates dmy|mdy] [every row]\n"
-        "load example NAME [as NAME]",
-        "It reads CSV and other delimited text, Excel, Parquet, JSON records, Stata, SPSS and RDS, "
+        "     [encoding S] [skip N] [through N] [header none]\n"
+        "     [missing S, ...] [dates dmy|mdy] [every row]\n"
+        "load example NAME [as NAME]\n"
+        "load PATH.model [as NAME]",
+        "It reads CSV and other delimited text, Excel, Parquet, Feather, JSON records, ARFF, "
+        "Stata, SAS, SPSS and R files, packed or not, "
         "from a path or an http(s) address. A * stacks the files that match. It works out the "
         "layout and says what it assumed, so the clauses are for when it cannot know. A path "
         "with spaces needs quotes. `help examples` lists the data that comes with modeldsl.",
@@ -57,6 +61,8 @@ def from_frame(name: str, frame: pd.DataFrame, notes: Notes, copy: bool = False)
     ),
 )
 def load(request: requests.Load, workspace: Workspace) -> Result:
+    if request.is_of_model:
+        return load_model(request, workspace)
     options = Options(
         sheet=request.sheet,
         separator=request.separator,
@@ -157,16 +163,16 @@ def use(request: requests.Use, workspace: Workspace) -> Result:
     Help("list", "Show the data sets and the models.", "list", example="fit tip ~ bill\nlist"),
 )
 def list_(request: requests.List, workspace: Workspace) -> Result:
-    datasets, models = list(workspace.datasets.values()), list(workspace.models.values())
-    rows = [model_row(model) | {"data": model.data.name} for model in models]
+    datasets, models = list(workspace.datasets.values()), list(workspace.all_models.values())
+    rows = [model_row(model) | {"data": model.training.name} for model in models]
     tables = {
         "data": size_table(*datasets),
         "models": pd.DataFrame(rows, columns=["name", "formula", "data", "family", "n", "aic"]),
     }
-    current = (workspace.current_data, workspace.current_model)
+    current = (workspace.current_data, workspace.chosen_model)
 
     def view() -> Iterator[Block]:
-        kinds: list[Sequence[Dataset | Model]] = [datasets, models]
+        kinds: list[Sequence[Dataset | FittedModel]] = [datasets, models]
         for (title, table), items in zip(tables.items(), kinds):
             marked = next((place for place, item in enumerate(items) if item in current), None)
             yield (

@@ -24,13 +24,21 @@ from modeldsl.data.replay import MissingColumn
 from modeldsl.explain.fit_warnings import repeat_caveats
 from modeldsl.models import prediction, scoring
 from modeldsl.models.building import null_model
+from modeldsl.models.calibration import calibration_table
+from modeldsl.models.metric_intervals import metric_intervals
+from modeldsl.models.metrics import METRICS, Scored
 from modeldsl.models.model import Model
 from modeldsl.models.prediction import Prediction
 from modeldsl.models.predictor import Predictor
 from modeldsl.models.reference_grid import typed_rows
 from modeldsl.models.unscored import note_imputed
 from modeldsl.plots import of_judgements
-from modeldsl.views.metric_views import confusion_table, confusion_view, metrics_view
+from modeldsl.views.metric_views import (
+    confusion_table,
+    confusion_view,
+    intervals_view,
+    metrics_view,
+)
 
 
 def _test_part(model: Model, workspace: Workspace) -> Dataset | None:
@@ -51,38 +59,29 @@ def _test_part(model: Model, workspace: Workspace) -> Dataset | None:
         "evaluate",
         "Score a model's predictions.",
         "evaluate [MODEL] [on DATA] [METRIC, ...] [threshold SHARE] [weighted]\n"
-        "         [unseen commonest]",
+        "         [unseen commonest] [interval [level SHARE] [resamples N] [seed N]]",
         "DATA is a data set or a file. Without `on`, it uses the test part of a split, or else the "
-        "training rows. The intercept-only model is scored too, as the mark to beat. See "
-        "`help metrics`.",
+        "training rows. The intercept-only model is scored too, as the mark to beat. "
+        "`interval` adds bootstrap intervals. See `help metrics`.",
         "split test 25%\nfit tip ~ bill\nevaluate rmse, mae",
     ),
 )
 def evaluate(request: requests.Evaluate, workspace: Workspace) -> Result:
-    model, notes = workspace.model(request.model), workspace.notes
+    model, notes = workspace.any_model(request.model), workspace.notes
     how, metrics = (
         scoring_of(request, model.predictor),
         scoring.metrics_for(model.family, request.metrics),
     )
-    null, response = null_model(model), model.response
-    data = workspace.data_for(model, request.on) if request.on else _test_part(model, workspace)
+    response, on, word = model.response, request.on, request.model
+    data = workspace.data_for(model, on) if on else _test_part(workspace.model(word), workspace)
     if data is None:
-        scored, baseline = (
-            how.of_own_rows(model.frame, each.fit.predictor).take(~model.frame.imputed)
-            for each in (model, null)
-        )
-        note_imputed(model.frame, notes)
-        notes.say(
-            "Scored on the training rows, which flatters the model. For an honest figure, use "
-            "`crossvalidate`, `split` before fitting, or `evaluate on` other data."
-        )
+        scored, baseline = _on_own_rows(workspace.model(word), how, notes)
     else:
         data = scoring.before_recoding(model, data, workspace.datasets.values(), notes)
         scored, rows = scoring.against(model.predictor, data, how, notes)
         scoring.warn_if_seen(model, data, rows, notes)
-        guess = prediction.predict(null.predictor, data.take(rows), Notes())
-        baseline = replace(scored, predictor=guess.predictor)
-        if not request.on:
+        baseline = replace(scored, predictor=scoring.baseline_predictor(model, data.take(rows)))
+        if not on:
             notes.say(f"Scored on the rows that the split of {model.name}'s data held out.")
     tables = {
         "metrics": pd.DataFrame([scoring.measured(scored, metrics, notes)]),
@@ -95,15 +94,37 @@ def evaluate(request: requests.Evaluate, workspace: Workspace) -> Result:
         shown[f"{model.name} as median {response.original_name}"] = tables["original"]
     if model.family.labels:
         tables["confusion"] = confusion_table(scored)
+    tables["calibration"] = calibration_table(scored, request.level)
+    if request.intervals:
+        settings = request.resamples, request.seed, request.level
+        tables["intervals"] = metric_intervals(scored, metrics, *settings, notes)
     scoring.note_scales(model.predictor, how, notes)
     title = f"{model.name} on {data.name if data else 'its training rows'}"
 
     def view() -> Iterator[Block]:
         yield metrics_view(shown, title, "original" in tables)
+        if request.intervals:
+            is_weighted = "weighted" in tables["metrics"]
+            yield intervals_view(tables["intervals"], is_weighted, request.level, request.resamples)
+        if any(METRICS[name].ideal is not None for name in metrics):
+            yield Table(tables["calibration"], "Calibration, from the lowest predictions up")
         if "confusion" in tables:
             yield confusion_view(scored, response.name)
 
     return Result(tables, view, lambda: of_judgements.accuracy_plot(scored, response.name, title))
+
+
+def _on_own_rows(model: Model, how: scoring.Scoring, notes: Notes) -> list[Scored]:
+    """The model's predictions, and the intercept-only model's."""
+    note_imputed(model.frame, notes)
+    notes.say(
+        "Scored on the training rows, which flatters the model. For an honest figure, use "
+        "`crossvalidate`, `split` before fitting, or `evaluate on` other data."
+    )
+    return [
+        how.of_own_rows(model.frame, each.fit.predictor).take(~model.frame.imputed)
+        for each in (model, null_model(model))
+    ]
 
 
 @command(
@@ -122,7 +143,7 @@ def evaluate(request: requests.Evaluate, workspace: Workspace) -> Result:
     ),
 )
 def predict(request: requests.Predict, workspace: Workspace) -> Result:
-    model, notes = workspace.model(request.model), workspace.notes
+    model, notes = workspace.any_model(request.model), workspace.notes
     predictor, typed = model.predictor, not request.on
     data = (
         workspace.data_for(model, request.on) if request.on else typed_rows(predictor, request.at)

@@ -13,6 +13,7 @@ import pandas as pd
 from modeldsl.binding.request import Request
 from modeldsl.binding.save_requests import Save
 from modeldsl.binding.script_requests import Quit
+from modeldsl.commands.model_files import save_model
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.workspace import Done, Workspace
 from modeldsl.core import phrasing
@@ -23,6 +24,7 @@ from modeldsl.data.frames import to_frame
 from modeldsl.data.names import column_suggestion, find_column
 from modeldsl.io.loading import locate
 from modeldsl.io.writing import check_free, real, write_atomically
+from modeldsl.render.paper_files import PAPER_FORMATS, paper_bytes
 from modeldsl.render.table_files import table_bytes
 from modeldsl.syntax.expression_nodes import Word
 from modeldsl.syntax.printing import written_text
@@ -32,17 +34,21 @@ from modeldsl.syntax.printing import written_text
     Save,
     Help(
         "save",
-        "Write a table, the data or the script so far to a file.",
+        "Write a table, a model, the data or the script so far to a file.",
         "save [TABLE] to PATH [columns COLUMN, ...] [replace]\n"
         "save data to PATH [columns COLUMN, ...] [replace]\n"
+        "save [MODEL] to PATH.model|.sql|.py|.R [replace]\n"
         "save script to PATH [replace]",
         "TABLE is one of the last result's; without it, the main one. The extension picks the "
-        "format: .csv .tsv .xlsx .parquet .json .md .html or .tex. An existing file is kept "
+        "format: .csv .tsv .xlsx .parquet .json .md .html or .tex. A .model file can be loaded "
+        "again, and .sql, .py and .R predict without modeldsl. An existing file is kept "
         "unless you add `replace`, and only `save data` may replace one that was loaded.",
         "fit tip ~ bill\nsave coefficients to coefficients.csv replace",
     ),
 )
 def save(request: Save, workspace: Workspace) -> Result:
+    if request.is_of_model:
+        return save_model(request, workspace)
     word = request.table
     path = workspace.path(request.to) if request.is_of_data else workspace.output(request.to)
     if request.is_of_script:
@@ -51,7 +57,11 @@ def save(request: Save, workspace: Workspace) -> Result:
         ]
         table, what = None, phrasing.count(len(lines), "statement")
     else:
+        if not word and path.suffix.lower() in PAPER_FORMATS and workspace.last:
+            word = Word("paper") if "paper" in workspace.last.tables else None
         name, table = _table(word, workspace)
+        is_paper = name == "paper" and path.suffix.lower() in PAPER_FORMATS and not request.only
+        encoded = paper_bytes if is_paper else table_bytes
         table = _narrowed(table, name, request.only) if request.only else table
         what = f"{name} ({phrasing.count(len(table), 'row')})"
     with pointing_at(request.to.span):
@@ -59,7 +69,7 @@ def save(request: Save, workspace: Workspace) -> Result:
         content = (
             "".join(f"{line}\n" for line in lines).encode()
             if table is None
-            else table_bytes(table, path.suffix.lower())
+            else encoded(table, path.suffix.lower())
         )
         write_atomically(path, content, request.replace)
     if request.is_of_data:
@@ -98,6 +108,8 @@ def _table(word: Word | None, workspace: Workspace) -> tuple[str, pd.DataFrame]:
     if name not in names:
         hint = f"Its tables are {phrasing.listing(names)}. " if names else ""
         hint += "`save data to ...` writes the current data."
+        if word and word.text in workspace.all_models:
+            hint = f"To keep the model, write `save {word.text} to {word.text}.model`."
         message = (
             f"The last result, from `{last.statement}`, has no table "
             f"{f'`{name}`' if name else 'to save'}."

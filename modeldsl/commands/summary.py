@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -14,7 +14,7 @@ from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
-from modeldsl.core.results import Block, Heading, Paragraph, Result, Table
+from modeldsl.core.results import Block, Heading, Notes, Paragraph, Result, Table
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.frames import row_table, to_array
 from modeldsl.data.names import unused_name
@@ -24,38 +24,82 @@ from modeldsl.explain.fit_warnings import remark_on, repeat_caveats
 from modeldsl.formula.terms import Formula
 from modeldsl.models import diagnostics, summaries
 from modeldsl.models.building import with_covariance
+from modeldsl.models.fitted_model import FittedModel
 from modeldsl.plots.of_models import coefficient_plot
 from modeldsl.plots.of_residuals import residual_plots
-from modeldsl.syntax.expression_nodes import names_in
+from modeldsl.syntax.expression_nodes import Word, names_in
 from modeldsl.views.model_views import model_view
+from modeldsl.views.paper_tables import paper_table, paper_view
 
 
 @command(
     requests.Summary,
     Help(
         "summary",
-        "Show a model's coefficients and fit again.",
-        "summary [MODEL] [level SHARE] [robust | cluster COLUMN]",
+        "Show a model's coefficients and fit again, or several side by side.",
+        "summary [MODEL, ...] [level SHARE] [robust | cluster COLUMN]",
         "`level` sets the intervals' coverage. `robust` gives HC3 standard errors, which hold "
         "when the spread of the residuals varies. `cluster` gives errors that hold when rows "
-        "with the same value of a column are related.",
+        "with the same value of a column are related. Several models make the table for a paper, "
+        "which `save` writes as .md, .html or .tex.",
         "fit tip ~ bill\nsummary level 90% robust",
     ),
 )
 def summary(request: requests.Summary, workspace: Workspace) -> Result:
-    model, level = workspace.model(request.model), request.level
-    tables = summaries.tables(model, level)
-    if request.robust or request.cluster:
-        model.require_errors("`robust`" if request.robust else "`cluster`")
-        model = with_later_columns(model, workspace, request.cluster)
-        model = with_covariance(model, covariance_of(request, model.data))
-        tables = summaries.tables(model, level) | {"model": tables["model"]}
+    words = list(dict.fromkeys(request.models or [None]))
+    models, each = zip(*(_summarised(word, request, workspace) for word in words))
+    if len(models) > 1:
+        return _side_by_side(models, each, request, workspace.notes)
+    model, tables, level = models[0], each[0], request.level
     remark_on(model, workspace.notes)
     return Result(
         tables,
         lambda: model_view(model, tables, level),
         lambda: coefficient_plot(model, tables["coefficients"], level),
     )
+
+
+def _summarised(
+    word: Word | None, request: requests.Summary, workspace: Workspace
+) -> tuple[FittedModel, dict[str, pd.DataFrame]]:
+    """The model with the errors that were asked for, and its tables."""
+    model = workspace.any_model(word)
+    tables = summaries.tables(model, request.level)
+    asked = request.robust, request.cluster and request.cluster.text
+    if not any(asked) or asked == (model.covariance.robust, model.covariance.cluster):
+        return model, tables
+    clause = "`robust`" if request.robust else "`cluster`"
+    workspace.names.need_training_rows(word, clause)
+    workspace.model(word).require_errors(clause)
+    own = with_later_columns(workspace.model(word), workspace, request.cluster)
+    own = with_covariance(own, covariance_of(request, own.data))
+    return own, summaries.tables(own, request.level) | {"model": tables["model"]}
+
+
+def _side_by_side(
+    models: Sequence[FittedModel],
+    each: Sequence[Mapping[str, pd.DataFrame]],
+    request: requests.Summary,
+    notes: Notes,
+) -> Result:
+    def stacked(table: str) -> pd.DataFrame:
+        parts = [own[table].assign(name=m.name) for m, own in zip(models, each) if table in own]
+        whole = pd.concat(parts, ignore_index=True)
+        return whole[list(dict.fromkeys(["name", *whole]))]
+
+    for model in models:
+        remark_on(model, own := Notes())
+        for warning in (note for note in own if note.level == "warning"):
+            notes.warn(f"In {model.name}: {warning.text}")
+    if searched := [model.name for model in models if model.is_searched]:
+        notes.say(f"The p-values of {phrasing.listing(searched)} are too small, after a search.")
+    if len({model.training.fingerprint for model in models}) > 1:
+        notes.say("The models' rows, responses or weights differ, so their fits do not compare.")
+    elif len({(model.response.name, model.family.measure) for model in models}) > 1:
+        notes.say("The models' fits are not on one scale. `compare` ranks them where it can.")
+    paper = paper_table(models, each, request.level if "level" in request.given else None)
+    tables = {table: stacked(table) for table in dict.fromkeys(t for own in each for t in own)}
+    return Result(tables | {"paper": paper}, lambda: paper_view(paper))
 
 
 @command(
@@ -68,13 +112,13 @@ def summary(request: requests.Summary, workspace: Workspace) -> Result:
     ),
 )
 def explain(request: requests.Explain, workspace: Workspace) -> Result:
-    model = workspace.model(request.model)
+    model = workspace.any_model(request.model)
     sentences = explanation.explain(model)
     repeat_caveats([model], workspace.notes)
     return Result(
         {"sentences": pd.DataFrame(sentences, columns=["topic", "text"])},
         lambda: [Paragraph(text, spaced=True) for _, text in sentences],
-        lambda: coefficient_plot(model, summaries.coefficients(model), 0.95),
+        lambda: coefficient_plot(model, summaries.coefficients(model), 0.95),  # type: ignore[arg-type]
     )
 
 

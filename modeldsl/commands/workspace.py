@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from modeldsl.binding.names import NO_DATA, Kind, Names
-from modeldsl.binding.request import Request
+from modeldsl.binding.request import Request, suffix_of
 from modeldsl.core.errors import ScriptError, Span, pointing_at
 from modeldsl.core.results import Notes, Result
 from modeldsl.data.dataset import Dataset
 from modeldsl.io.grid import Options
 from modeldsl.io.loading import files_of, load, locate
 from modeldsl.io.writing import check_not_input, real
+from modeldsl.models.fitted_model import FittedModel
 from modeldsl.models.model import Model
+from modeldsl.models.stored_model import StoredModel
 from modeldsl.syntax.expression_nodes import Word
+from modeldsl.syntax.printing import written_text
 
+_WORDS = re.compile(r"`([^`]+)`|([\w.]+)")
+_SECRETS = re.compile(r"""(?i)(https?://)(?:[^/\s]*@)?([^?\s"']*)[^\s"']*""")  # a login or a query
 MOST_UNDONE = 20
 _LARGE_DATA = 10_000_000  # cells; only one earlier version of so much is worth its memory
 
@@ -29,25 +35,29 @@ class Done(NamedTuple):
     span: Span
     folder: Path
     paths: list[Word]
+    rests_on: tuple[int, ...] = ()  # the places in the history of those that made what it read
+    settings: tuple[str, ...] = ()  # the parameters that it used, as `param` statements
 
 
 class State(NamedTuple):
     """What `undo` puts back."""
 
-    named: dict[str, Dataset | Model]
+    named: dict[str, Dataset | FittedModel]
     current_data: Dataset | None
-    current_model: Model | None
+    chosen_model: FittedModel | None
     parameters: dict[str, Word]
+    made_by: dict[Dataset | FittedModel, int]
 
 
 @dataclass
 class Workspace:
     folder: Path
-    named: dict[str, Dataset | Model] = field(default_factory=dict)
+    named: dict[str, Dataset | FittedModel] = field(default_factory=dict)
     current_data: Dataset | None = None
-    current_model: Model | None = None
+    chosen_model: FittedModel | None = None  # the current one, with or without its rows
     last: Result | None = None  # the last result with tables
     history: list[Done] = field(default_factory=list)
+    made_by: dict[Dataset | FittedModel, int] = field(default_factory=dict)  # places in `history`
     strict: bool = False
     parameters: dict[str, Word] = field(default_factory=dict)
     overrides: dict[str, str] = field(default_factory=dict)  # of the parameters' defaults
@@ -58,6 +68,7 @@ class Workspace:
     # Each statement that can be taken back, with the state and the last result before it.
     earlier: tuple[tuple[str, State, Result | None], ...] = ()
     # Of the statement that is running:
+    keyword: str = ""
     notes: Notes = field(default_factory=Notes)
     paths: list[Word] = field(default_factory=list)
 
@@ -66,7 +77,9 @@ class Workspace:
 
     @property
     def state(self) -> State:
-        return State(self.named, self.current_data, self.current_model, self.parameters)
+        return State(
+            self.named, self.current_data, self.chosen_model, self.parameters, self.made_by
+        )
 
     def remember(self, before: Workspace, statement: str) -> None:
         """Let `undo` take back the statement that led here, if it changed anything."""
@@ -75,6 +88,40 @@ class Workspace:
             is_large = data is not None and len(data) * len(data.columns) > _LARGE_DATA
             kept = () if is_large else self.earlier[1 - MOST_UNDONE :]
             self.earlier = (*kept, (statement, before.state, before.last))
+
+    def record(self, before: Workspace, request: Request, span: Span) -> None:
+        """Add the statement that led here to the history, as the maker of whatever is new."""
+        words = {bare or quoted for quoted, bare in _WORDS.findall(span.text)}
+        read = [item for name, item in before.named.items() if name in words]
+        is_fresh = request.keyword in ("load", "simulate")
+        read += [before.current_data] if request.needs_data and before.current_data else []
+        read += [before.chosen_model] if not request.needs_data and before.chosen_model else []
+        rests_on = () if is_fresh else tuple(before.made_by.get(item, -1) for item in read)
+        settings = tuple(
+            f"param {name} = {written_text(value.text) if value.quoted else value.text}"
+            for name, value in self.parameters.items()
+            if f"${name}" in span.text
+        )
+        old, place = set(before._items()), len(self.history)
+        new = {item: place for item in self._items() if item not in old}
+        known = new | self.made_by  # what `undo` brought back is not new
+        self.made_by = {item: known[item] for item in self._items() if item in known}
+        self.history.append(Done(request, span, self.folder, self.paths, rests_on, settings))
+
+    def _items(self) -> Iterator[Dataset | FittedModel]:
+        yield from self.named.values()
+        yield from (item for item in (self.current_data, self.chosen_model) if item is not None)
+
+    def statements_behind(self, model: FittedModel) -> list[str]:
+        """Those that made the model, and the data and models that it was made from."""
+        if isinstance(model, StoredModel):
+            return list(model.statements)
+        needed = {self.made_by[model]}
+        for place in range(self.made_by[model], -1, -1):
+            needed.update(self.history[place].rests_on if place in needed else ())
+        chain = [self.history[place] for place in sorted(needed - {-1})]
+        settings = dict.fromkeys(line for done in chain for line in done.settings)
+        return [_SECRETS.sub(r"\1\2", line) for line in (*settings, *(d.span.text for d in chain))]
 
     def undo(self) -> str:
         """Go back one change, and give the statement that made it."""
@@ -85,7 +132,7 @@ class Workspace:
                 f"{_LARGE_DATA:,} cells.",
             )
         (statement, state, self.last), self.earlier = self.earlier[-1], self.earlier[:-1]
-        self.named, self.current_data, self.current_model, self.parameters = state
+        self.named, self.current_data, self.chosen_model, self.parameters, self.made_by = state
         return statement
 
     def stop_if_warned(self) -> None:
@@ -98,7 +145,17 @@ class Workspace:
         return {name: item for name, item in self.named.items() if isinstance(item, Dataset)}
 
     @property
+    def all_models(self) -> dict[str, FittedModel]:
+        return {name: item for name, item in self.named.items() if isinstance(item, FittedModel)}
+
+    @property
+    def current_model(self) -> Model | None:
+        """None if it was loaded from a file."""
+        return self.chosen_model if isinstance(self.chosen_model, Model) else None
+
+    @property
     def models(self) -> dict[str, Model]:
+        """Those that have their training rows."""
         return {name: item for name, item in self.named.items() if isinstance(item, Model)}
 
     @property
@@ -109,43 +166,52 @@ class Workspace:
 
     @property
     def names(self) -> Names:
-        def kind(item: Dataset | Model) -> Kind:
+        def kind(item: Dataset | FittedModel) -> Kind:
             return "data set" if isinstance(item, Dataset) else "model"
 
         return Names(
             {name: kind(item) for name, item in self.named.items()},
-            {kind(item) for item in (self.current_data, self.current_model) if item is not None},
+            {kind(item) for item in (self.current_data, self.chosen_model) if item is not None},
             dict(self.parameters),
             self.overrides,
             self.current_data.columns if self.current_data else (),
             self.folder,
+            {item.name for item in self._items() if isinstance(item, StoredModel)},
+            self.chosen_model.name if self.chosen_model else "",
         )
 
-    def model(self, word: Word | None = None) -> Model:
+    def any_model(self, word: Word | None = None) -> FittedModel:
         self.names.need_model(word)
-        model = self.models[word.text] if word else self.current_model
+        model = self.all_models[word.text] if word else self.chosen_model
         assert model
         return model
 
-    def keep(self, item: Dataset | Model) -> None:
+    def model(self, word: Word | None = None) -> Model:
+        """With its training rows."""
+        model = self.any_model(word)
+        self.names.need_training_rows(word, f"`{self.keyword}`")
+        assert isinstance(model, Model)
+        return model
+
+    def keep(self, item: Dataset | FittedModel) -> None:
         """File it under its name."""
         old = self.named.pop(item.name, None)
         self.named[item.name] = item
         if old is None:
             return
-        if type(old) is not type(item):
+        if isinstance(old, Dataset) != isinstance(item, Dataset):
             kind = "data set" if isinstance(old, Dataset) else "model"
             self.notes.say(f"`{item.name}` no longer names the {kind} that it did.")
-        elif old is self.current_data or old is self.current_model:
+        elif old is self.current_data or old is self.chosen_model:
             self.use(item)
 
-    def use(self, item: Dataset | Model) -> None:
+    def use(self, item: Dataset | FittedModel) -> None:
         if isinstance(item, Dataset):
             self.current_data = item
         else:
-            self.current_model = item
+            self.chosen_model = item
 
-    def adopt(self, item: Dataset | Model) -> None:
+    def adopt(self, item: Dataset | FittedModel) -> None:
         self.keep(item)
         self.use(item)
 
@@ -178,11 +244,15 @@ class Workspace:
         """So that these rows are known again, with their steps, if the file is loaded."""
         self.saved = {**self.saved, _state_of(path): data}
 
-    def data_for(self, model: Model, word: Word) -> Dataset:
+    def data_for(self, model: FittedModel, word: Word) -> Dataset:
         """What `on` names: a data set, or a file, which is read as the model's own was."""
         if word.text in self.datasets:
             return self.datasets[word.text]
-        return replace(self.load(word, Options(**model.data.conventions)), name=word.text)
+        if suffix_of(word) == ".model":
+            hint = f"`load {word.text}` first; `on` names the rows to apply it to."
+            raise ScriptError(f"{word.text} is a model, not data.", hint, word.span)
+        options = Options(**model.predictor.inputs.conventions)
+        return replace(self.load(word, options), name=word.text)
 
 
 def _state_of(path: Path) -> Hashable:

@@ -22,10 +22,12 @@ from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.coding import CategoryCoding
 from modeldsl.formula.terms import Factor, Term
 from modeldsl.models import summaries
+from modeldsl.models.fitted_model import FittedModel
 from modeldsl.models.metrics import METRICS
 from modeldsl.models.model import Model
 from modeldsl.models.response import argument_name, as_call
 from modeldsl.models.scoring import Scoring
+from modeldsl.models.stored_model import StoredModel
 from modeldsl.syntax.expression_nodes import names_in
 from modeldsl.syntax.printing import written, written_name
 
@@ -46,7 +48,16 @@ _STEPS = {  # what to call a step in the argument, and how far that moves the fu
 }
 
 
-def explain(model: Model) -> list[Sentence]:
+def explain(model: FittedModel) -> list[Sentence]:
+    (topic, opening), *others = sentences(model)
+    return [(topic, f"{model.name} {opening}"), *others]
+
+
+def sentences(model: FittedModel) -> Sequence[Sentence]:
+    """The first lacks its subject, since a model may be loaded under another name."""
+    if isinstance(model, StoredModel):
+        return model.sentences
+    assert isinstance(model, Model)
     return list(_Explainer(model).sentences())
 
 
@@ -101,7 +112,7 @@ class _Explainer:
         names = phrasing.listing(map(written_name, self.uses))
         sources = f"from {names}" if names else "without any predictor"
         return (
-            f"{model.name} is a {model.family.kind} model that predicts {target} {sources}, "
+            f"is a {model.family.kind} model that predicts {target} {sources}, "
             f"fitted to {phrasing.count(len(self.rows), 'row')} of {model.data.name}"
             + (f", weighted by {weights}." if weights else ".")
         )
@@ -238,6 +249,8 @@ class _Explainer:
                 "better. So the sizes above are biased on purpose, mostly downwards, though one "
                 f"can grow as a related one shrinks. {' '.join(search_notes(report, scope))}"
             )
+        elif report and not model.is_one_fit:
+            yield " ".join(search_notes(report, scope))
         elif report:
             offered = phrasing.count(len(scope.terms), "term")
             chose = model.formula.right_side if model.formula.terms else "none"
@@ -246,6 +259,6 @@ class _Explainer:
         if model.is_searched and model.formula.terms:
             yield (
                 "The same rows chose the terms and judged them, so the p-values are too small, "
-                "the intervals too narrow, and the fit looks better than it is. `crossvalidate` "
-                "and `stability` allow for that."
+                "the intervals too narrow, and the fit looks better than it is. `confirm`, "
+                "`bootstrap` and `crossvalidate` allow for that."
             )

@@ -4,30 +4,28 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
 
 import numpy as np
 
 from modeldsl.core import phrasing
 from modeldsl.core.results import Notes
 from modeldsl.linalg.arrays import row_squares
+from modeldsl.models.fitted_model import Caveat, FittedModel
 from modeldsl.models.model import Model
 from modeldsl.models.model_frame import ModelFrame
+from modeldsl.models.stored_model import StoredModel
 from modeldsl.models.unscored import levels_only_in
 
 _MOST_DISPERSION = 1.5
 _FEW_CLUSTERS = 20
 
 
-class Caveat(NamedTuple):
-    """A warning that follows the model into every statement that rests on it."""
-
-    kind: Literal["separation", "convergence", "overdispersion", "clusters", "weights"]
-    text: str
-
-
-def remark_on(model: Model, notes: Notes) -> None:
+def remark_on(model: FittedModel, notes: Notes) -> None:
     """All that goes with showing its coefficients."""
+    if isinstance(model, StoredModel):
+        notes += [remark for remark in model.remarks if remark not in notes]
+        return
+    assert isinstance(model, Model)
     fit, estimated, response = model.fit, model.estimates.estimated, model.response
     if introduction := model.family.introduction(response.name):
         notes.say(introduction)
@@ -73,14 +71,19 @@ def errors_of(model: Model) -> str:
     return f"robust ({'HC3' if model.family.has_leverage else 'HC0, the plain sandwich'})"
 
 
-def repeat_caveats(models: Iterable[Model], notes: Notes, by_likelihood: bool = False) -> None:
+def repeat_caveats(
+    models: Iterable[FittedModel], notes: Notes, by_likelihood: bool = False
+) -> None:
     """Robust errors allow for overdispersion, but figures that go `by_likelihood` do not."""
     for model in models:
         for caveat in caveats(model, by_likelihood):
             notes.warn(f"In {model.name}: {caveat.text}")
 
 
-def caveats(model: Model, by_likelihood: bool = False) -> list[Caveat]:
+def caveats(model: FittedModel, by_likelihood: bool = False) -> list[Caveat]:
+    if isinstance(model, StoredModel):
+        return list(model.likelihood_caveats if by_likelihood else model.caveats)
+    assert isinstance(model, Model)
     found, covariance = [], model.frame.covariance
     if model.estimates.separation:
         found.append(Caveat("separation", _on_separation(model)))

@@ -25,7 +25,13 @@ class Binomial(Glm):
     canonical_link = LOGIT
     range = (0, 1)
     metrics = ("accuracy", "auc", "logloss")
-    other_metrics = ("brier", "sensitivity", "specificity")
+    other_metrics = (
+        "brier",
+        "sensitivity",
+        "specificity",
+        "calibration_slope",
+        "calibration_intercept",
+    )
     tests: ClassVar[tuple[str, ...]] = ("reset", "dispersion")
     compared_by = ("rmse", "r2", "logloss", "auc")
     measure: ClassVar[str] = "successes"

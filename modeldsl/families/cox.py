@@ -29,6 +29,7 @@ class Cox(Family):
     example = 'fit survival(bill, payment == "Cash") ~ party'
     links = (LOG,)
     metrics = compared_by = ("concordance",)
+    other_metrics = ("calibration_slope",)
     measure = "the order of events"
     tests = ("proportional_hazards",)
     reports_intercept = False

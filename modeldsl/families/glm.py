@@ -22,7 +22,12 @@ class Glm(Family):
     canonical_link: ClassVar[Link | None] = None
 
     metrics: ClassVar[tuple[str, ...]] = ("rmse", "mae", "r2", "deviance")
-    other_metrics: ClassVar[tuple[str, ...]] = ("mse", "mape")
+    other_metrics: ClassVar[tuple[str, ...]] = (
+        "mse",
+        "mape",
+        "calibration_slope",
+        "calibration_intercept",
+    )
     tests: ClassVar[tuple[str, ...]] = ("reset",)
     has_leverage = True
 

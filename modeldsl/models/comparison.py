@@ -20,14 +20,20 @@ from modeldsl.inference.near_ties import Difference, paired_difference
 from modeldsl.models import scoring, summaries
 from modeldsl.models.building import build, fitted
 from modeldsl.models.crossvalidation import crossvalidate
+from modeldsl.models.fitted_model import FittedModel
 from modeldsl.models.metrics import Scored
 from modeldsl.models.model import Model
 from modeldsl.models.scoring import Scoring
+from modeldsl.search.criteria import CRITERIA
 from modeldsl.search.folds import Folding
 
 
-def obstacle(one: Model, other: Model, across_scales: bool = True) -> ScriptError | None:
+def obstacle(
+    one: FittedModel, other: FittedModel, across_scales: bool = True
+) -> ScriptError | None:
     """Why two models cannot be compared, if they cannot."""
+    if not isinstance(one, Model) or not isinstance(other, Model):
+        return _obstacle_without_rows(one, other)
     pair, a, b = f"{one.name} and {other.name}", one.data, other.data
     same_rows = a.selection is b.selection or np.array_equal(a.rows, b.rows)
     _, here, there = np.intersect1d(one.frame.rows.rows, other.frame.rows.rows, True, True)
@@ -69,11 +75,25 @@ def obstacle(one: Model, other: Model, across_scales: bool = True) -> ScriptErro
     return None
 
 
-def _share_a_scale(one: Model, other: Model, across_families: bool) -> bool:
+def _obstacle_without_rows(one: FittedModel, other: FittedModel) -> ScriptError | None:
+    """Models of different rows can still be compared on a test set."""
+    pair, hint = f"{one.name} and {other.name}", "Judge each alone with `evaluate`."
+    names = [model.response.original_name for model in (one, other)]
+    if names[0] != names[1] and one.training.fingerprint != other.training.fingerprint:
+        return ScriptError(f"{pair} have different responses: `{names[0]}` and `{names[1]}`.", hint)
+    if not _share_a_scale(one, other, True):
+        kinds = f"{one.family.kind} and {other.family.kind}"
+        return ScriptError(f"{pair} are of different families, {kinds}.", hint)
+    if one.predictor.weights_column != other.predictor.weights_column:
+        return ScriptError(f"{pair} have different weights.", hint)
+    return None
+
+
+def _share_a_scale(one: FittedModel, other: FittedModel, across_families: bool) -> bool:
     if (one.family.name, one.family.link) == (other.family.name, other.family.link):
         return True
     # Weights mean different things to different families.
-    is_alike = one.family.name == other.family.name or one.frame.weights is None
+    is_alike = one.family.name == other.family.name or not one.predictor.weights
     is_alike = is_alike or bool(one.family.levels and other.family.levels)
     return across_families and is_alike and one.family.measure == other.family.measure
 
@@ -101,7 +121,7 @@ def on_shared_rows(models: Sequence[Model], notes: Notes, across_scales: bool) -
 def _refitted(model: Model, rows: np.ndarray) -> Model:
     used = np.isin(model.data.rows, rows)
     recipe = replace(model.recipe, scope=replace(model.recipe.scope, used=used))
-    if model.is_shrunk:
+    if not model.is_one_fit:
         return build(model.name, recipe, Notes())
     refit = fitted(model.name, recipe, replace(model.frame, used=used))
     return replace(refit, report=model.report)
@@ -109,9 +129,11 @@ def _refitted(model: Model, rows: np.ndarray) -> Model:
 
 @dataclass
 class Comparison:
-    models: list[Model]  # on the rows that they share
+    models: list[FittedModel]  # on the rows that they share
     criterion: str  # behind `delta` and `weight`
     table: pd.DataFrame
+    metrics: Sequence[str] = ()  # asked for, of the held-out rows
+    has_one_training: bool = True  # or else only held-out figures compare
     # For "test" and "cv": each model's held-out loss against that of the best.
     differences: dict[str, list[Difference]] = field(default_factory=dict)
 
@@ -121,10 +143,25 @@ class Comparison:
         return len({m.response.call and m.response.call.function for m in self.models}) > 1
 
     @classmethod
-    def of(cls, models: Sequence[Model], notes: Notes) -> Comparison:
-        models = _with_one_dispersion(on_shared_rows(models, notes, across_scales=True))
-        found = cls(models, models[0].family.criteria[0], pd.DataFrame())
-        table = found.table = pd.DataFrame([_row(model, found.is_mixed) for model in models])
+    def of(
+        cls,
+        models: Sequence[FittedModel],
+        notes: Notes,
+        criterion: str | None = None,
+        metrics: Sequence[str] = (),
+    ) -> Comparison:
+        if len(with_rows := [m for m in models if isinstance(m, Model)]) == len(models):
+            models = on_shared_rows(with_rows, notes, across_scales=True)
+        elif problem := next(filter(None, (obstacle(models[0], m) for m in models[1:])), None):
+            raise problem
+        criterion, models = criterion or models[0].family.criteria[0], _with_one_dispersion(models)
+        found = cls(models, criterion, pd.DataFrame(), metrics)
+        table = found.table = pd.DataFrame(
+            [_row(model, criterion, found.is_mixed) for model in models]
+        )
+        if len(with_rows) < len(models) and len({m.training.fingerprint for m in models}) > 1:
+            found.has_one_training = False
+            table[list(table.loc[:, "r2":])] = np.nan
         if found.is_mixed:
             notes.say(
                 "The responses are on different scales. AIC, BIC and the errors are converted to "
@@ -136,11 +173,14 @@ class Comparison:
                     "R² is left out: an uncentred one, or one after an offset, does not compare."
                 )
             table[["r2", "adjr2"]] = np.nan
-        scores = table[found.criterion]
-        table["delta"] = scores - (
-            scores.min() if scores.count() > 1 or len(table) == 1 else np.nan
-        )
-        table["weight"] = np.exp(-table.delta / 2) / np.exp(-table.delta / 2).sum()
+        rule = CRITERIA[criterion]
+        if found.is_mixed and not rule.is_information:
+            message = f"{rule.label} does not compare responses on different scales."
+            raise ScriptError(message, "Write `by aic`.")
+        costs = -table[criterion] if rule.highest_wins else table[criterion]
+        table["delta"] = costs - (costs.min() if costs.count() > 1 or len(table) == 1 else np.nan)
+        evidence = np.exp(-table.delta / 2)
+        table["weight"] = evidence / evidence.sum() if rule.is_information else np.nan
         return found
 
     def add_test(self, tests: Sequence[Dataset], how: Scoring, notes: Notes) -> None:
@@ -151,7 +191,17 @@ class Comparison:
             scoring.warn_if_seen(model, test, each[-1][1], notes)
         common = _common([rows for _, rows in each])
         scored = [scored.take(common[rows]) for scored, rows in each]
-        self._add("test", scored, self.models[0].family.compared_by)
+        first, *others = (m.response.original(s.y) for m, s in zip(self.models, scored))
+        if not all(np.allclose(y, first, 1e-9, 1e-12 * np.abs(first).max()) for y in others):
+            raise ScriptError(
+                f"The models' steps give `{self.models[0].response.name}` different values.",
+                "Judge each alone with `evaluate`.",
+            )
+        self._add("test", scored, self.metrics or self.models[0].family.compared_by)
+        self._add_differences("test")
+
+    def _add_differences(self, prefix: str) -> None:
+        self.table[[f"{prefix}_diff", f"{prefix}_diff_se"]] = np.array(self.differences[prefix])
 
     def add_folds(
         self, models: Sequence[Model], folding: Folding, marks: Marks, how: Scoring, notes: Notes
@@ -167,7 +217,9 @@ class Comparison:
         repeats = [replace(self, differences={}) for _ in each[0]]
         for repeat, passes in zip(repeats, zip(*each)):
             common = _common([found.has() for found in passes])
-            repeat._add("cv", [found.scored(how, rows=common) for found in passes], metrics)
+            repeat._add(
+                "cv", [found.scored(how, rows=common) for found in passes], self.metrics or metrics
+            )
         # Each figure is the mean over the repeats, which are no new rows and so shrink no error.
         added = repeats[0].table.drop(columns=self.table.columns).select_dtypes(float)
         means = {name: np.mean([r.table[name] for r in repeats], axis=0) for name in added}
@@ -175,6 +227,7 @@ class Comparison:
         gaps = np.mean([repeat.differences["cv"] for repeat in repeats], axis=0)
         gaps[:, 0] -= gaps[:, 0].min()
         self.differences["cv"] = [Difference(*gap) for gap in gaps.tolist()]
+        self._add_differences("cv")
 
     def _add(self, prefix: str, each: Sequence[Scored], metrics: Sequence[str]) -> None:
         if self.is_mixed:
@@ -188,11 +241,11 @@ class Comparison:
         self.differences[prefix] = [paired_difference(own, best, each[0].weights) for own in losses]
 
 
-def _with_one_dispersion(models: list[Model]) -> list[Model]:
+def _with_one_dispersion(models: Sequence[FittedModel]) -> list[FittedModel]:
     """QAIC compares models only at one dispersion: that of the largest."""
-    largest = max(models, key=lambda model: model.fit.rank)
+    largest = max(models, key=lambda model: model.estimates.rank)
     dispersion = largest.estimates.dispersion
-    return [replace(m, context=replace(m.context, scope_dispersion=dispersion)) for m in models]
+    return [m.with_context(replace(m.context, scope_dispersion=dispersion)) for m in models]
 
 
 def _common(masks: Sequence[Mask]) -> Mask:
@@ -201,18 +254,17 @@ def _common(masks: Sequence[Mask]) -> Mask:
     return common
 
 
-def _row(model: Model, is_mixed: bool) -> dict[str, Any]:
+def _row(model: FittedModel, criterion: str, is_mixed: bool) -> dict[str, Any]:
     full = summaries.model_row(model) | {"aicc": summaries.score(model, "aicc")}
     kept = ("name", "formula", "n", "n_coefficients", "r2", "adjr2", "rmse", "aic", "aicc", "bic")
     row = {name: full[name] for name in kept}
     row |= {
         name: summaries.score(model, name)
-        for name in ("qaic", "qaicc")
+        for name in ("qaic", "qaicc", criterion)
         if name in model.family.criteria
     }
-    if is_mixed and (transform := model.response.transform):
-        original = transform.undo(model.frame.y)
-        jacobian = transform.log_slope(original).sum()
+    if is_mixed and model.response.transform:
+        jacobian = model.training.log_jacobian
         if not np.isfinite(jacobian):
             raise ScriptError(
                 f"`{model.response.name}` cannot be put on one likelihood scale with the others, "
@@ -220,5 +272,7 @@ def _row(model: Model, is_mixed: bool) -> dict[str, Any]:
                 "Judge each model with `evaluate`, which also scores on the original scale.",
             )
         row |= {name: row[name] - 2 * jacobian for name in ("aic", "aicc", "bic")}
-        row["rmse"] = np.sqrt(np.mean((original - transform.undo(model.fit.predictor)) ** 2))
+        row["rmse"] = model.training.original_rmse
+    if is_mixed and criterion == "extractaic":  # it lacks only a constant of the AIC
+        row[criterion] -= 2 * model.training.log_jacobian
     return row

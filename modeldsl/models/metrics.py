@@ -12,6 +12,7 @@ from modeldsl.core.columns import Floats, Mask, Positions
 from modeldsl.estimators.risk_sets import RiskSets
 from modeldsl.families.family import Family
 from modeldsl.linalg.arrays import grouped
+from modeldsl.models.recalibration import calibration_intercept, calibration_slope
 
 _TIE = 1e-10  # predictions that agree to this share count as equal
 
@@ -155,6 +156,13 @@ class Metric:
     measure: Callable[[Scored], float]
     highest_wins: bool = False
     undefined: str = ""  # when it has no value
+    ideal: float | None = None  # where the nearest to this wins
+
+    def costs(self, values: Any) -> Any:
+        """The values on a scale where the lowest wins."""
+        if self.ideal is not None:
+            return abs(values - self.ideal)
+        return -values if self.highest_wins else values
 
 
 _ONE_OUTCOME = "the rows do not hold both outcomes"
@@ -231,5 +239,21 @@ METRICS = {
         _recall(0),
         highest_wins=True,
         undefined=_ONE_OUTCOME,
+    ),
+    "calibration_slope": Metric(
+        "Calibration slope",
+        "The slope of the outcomes on the predictions, on the link's scale. 1 is right; below 1, "
+        "the predictions are too extreme, as they are when a model overfits.",
+        calibration_slope,
+        undefined="the predictions or the outcomes are all alike, or one foretells the other",
+        ideal=1,
+    ),
+    "calibration_intercept": Metric(
+        "Calibration intercept",
+        "What the predictions lack on average, on the link's scale, with the slope held at 1. 0 is "
+        "right; above 0, they are too low.",
+        calibration_intercept,
+        undefined="no shift of the predictions fits these outcomes",
+        ideal=0,
     ),
 }

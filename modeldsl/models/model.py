@@ -1,7 +1,8 @@
-"""A model: the recipe that made it, and the fit that the recipe gave."""
+"""A model: the recipe that made it, and the fit that the recipe gave on its rows."""
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,18 +15,22 @@ from modeldsl.data.dataset import Dataset
 from modeldsl.data.replay import Preparation
 from modeldsl.estimators.fit import Estimates, Fit
 from modeldsl.expressions.evaluator import inputs_of
-from modeldsl.families.family import Family
+from modeldsl.formula.design import Design
 from modeldsl.formula.terms import Formula
+from modeldsl.inference.covariance import Covariance
+from modeldsl.models.fitted_model import FittedModel, Training
 from modeldsl.models.model_frame import ModelFrame
-from modeldsl.models.predictor import Predictor
+from modeldsl.models.predictor import Predictor, narrowed
 from modeldsl.models.recipe import Recipe
 from modeldsl.models.response import Response
 from modeldsl.models.search_report import SearchReport
 from modeldsl.search.criteria import CriterionContext
 
+_ROUNDING = 1e-6  # of the classical error
+
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(FittedModel):
     name: str
     recipe: Recipe
     frame: ModelFrame  # the chosen formula, on the scope's rows
@@ -51,13 +56,17 @@ class Model:
         return self.fit.estimates
 
     @property
-    def family(self) -> Family:
-        return self.estimates.family
+    def design(self) -> Design:
+        return self.frame.design
 
     @property
-    def is_shrunk(self) -> bool:
-        """If so it has no standard errors, tests or AIC."""
-        return self.estimates.covariance_factor is None
+    def covariance(self) -> Covariance:
+        return self.frame.covariance
+
+    @property
+    def is_one_fit(self) -> bool:
+        """Whether it is the plain fit of its formula, with a likelihood and degrees of freedom."""
+        return not self.is_shrunk
 
     @property
     def is_searched(self) -> bool:
@@ -68,11 +77,6 @@ class Model:
     def has_chosen_terms(self) -> bool:
         """Whether other rows could have given its name other terms to stand for."""
         return bool(self.recipe.parents or (self.report and self.report.chooses_terms))
-
-    @property
-    def is_centred(self) -> bool:
-        """Whether its R² is measured about the mean."""
-        return self.context.total_df < self.context.n
 
     @property
     def headline(self) -> str:
@@ -90,11 +94,6 @@ class Model:
         weights = self.frame.weights
         return np.ones(len(self.frame)) if weights is None else weights
 
-    @property
-    def response_unit(self) -> float:
-        """A standardized coefficient is in these units for each SD of its column."""
-        return float(self.column_sds[-1]) if self.family.is_linear else 1.0
-
     def require_errors(self, what: str) -> None:
         require_errors(self.name, self.estimates, what)
 
@@ -110,16 +109,32 @@ class Model:
         return self.frame.scope.column_masks(self.surviving_terms)
 
     @property
-    def stands_for(self) -> Formula:
-        """What its name means in another formula."""
-        return self.formula.with_terms(self.surviving_terms)
+    def vanishing_errors(self) -> Mask:
+        """(columns, equations): where a clustered error is only rounding."""
+        estimates, plain = self.estimates, self.fit.unscaled_factor
+        if not self.covariance.cluster or plain is None or estimates.covariance_factor is None:
+            return np.zeros(estimates.coefficients.shape, bool)
+        own, classical = (
+            np.hypot.reduce(estimates.unshifted(factor), -1, initial=0.0)
+            for factor in (estimates.covariance_factor, plain * estimates.dispersion**0.5)
+        )
+        return own < _ROUNDING * classical
+
+    @cached_property
+    def training(self) -> Training:
+        response = self.response
+        y, jacobian, rmse = response.original(self.frame.y), 0.0, np.nan
+        if transform := response.transform:
+            jacobian = float(transform.log_slope(y).sum())
+            rmse = float(np.sqrt(np.mean((y - transform.undo(self.fit.predictor)) ** 2)))
+        rounded = np.append(y, self.prior_weights).astype("<f4")  # so that exp(log(y)) is y
+        fingerprint = hashlib.sha256(rounded.tobytes()).hexdigest()[:8]
+        return Training(self.data.name, fingerprint, self.fit.deviance, jacobian, rmse)
 
     @cached_property
     def predictor(self) -> Predictor:
-        frame, design, estimates = self.frame, self.frame.design, self.estimates
-        if not self.surviving_terms.all():
-            design = design.narrowed(self.surviving_terms)
-            estimates = estimates.on_columns(self.predicting_columns)
+        frame = self.frame
+        design, estimates = narrowed(frame.design, self.estimates, self.surviving_terms)
         formula, values = design.formula, design.values(frame.rows)
         outcomes = [name for part in formula.outcomes for name in inputs_of(part)]
         cells = design.cells(values)

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from modeldsl.core.columns import Column, Positions
+import numpy as np
+
+from modeldsl.core.columns import Column, Mask, Positions
 from modeldsl.data.replay import Preparation
 from modeldsl.estimators.fit import Estimates
 from modeldsl.families.family import Family
@@ -39,3 +41,16 @@ class Predictor:
     @property
     def weights_column(self) -> str | None:
         return next(iter(self.weights.patterns)) if self.weights else None
+
+
+def columns_of(design: Design, terms: Mask) -> Mask:
+    """Those of these terms, and the intercept."""
+    widths = [len(block) for block in design.blocks]
+    return np.append(np.ones(int(design.formula.intercept), bool), terms.repeat(widths))
+
+
+def narrowed(design: Design, estimates: Estimates, terms: Mask) -> tuple[Design, Estimates]:
+    """Without the other terms, whose coefficients are all 0."""
+    if terms.all():
+        return design, estimates
+    return design.narrowed(terms), estimates.on_columns(columns_of(design, terms))

@@ -9,19 +9,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Floats, Mask
+from modeldsl.core.columns import Floats, Mask, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.names import find_column
+from modeldsl.data.replay import _digest
+from modeldsl.estimators.fit import Estimates
 from modeldsl.families.family import Family
+from modeldsl.models.building import null_model
+from modeldsl.models.fitted_model import FittedModel
 from modeldsl.models.metrics import METRICS, Scored
 from modeldsl.models.model import Model
 from modeldsl.models.model_frame import ModelFrame
 from modeldsl.models.prediction import observed, predict, weights_in
 from modeldsl.models.predictor import Predictor
 from modeldsl.models.response import Response
+from modeldsl.models.stored_model import StoredModel
 from modeldsl.syntax.expression_nodes import Word
+
+_SAMPLED_ROWS = 100
 
 
 class Scoring(NamedTuple):
@@ -79,12 +86,14 @@ def on_original_scale(response: Response, scored: Scored) -> Scored:
 
 
 def before_recoding(
-    model: Model, data: Dataset, relatives: Iterable[Dataset], notes: Notes
+    model: FittedModel, data: Dataset, relatives: Iterable[Dataset], notes: Notes
 ) -> Dataset:
     """The data without the recodings that the model's own rows have had since it was fitted.
 
     After `fit y ~ x; let x = log(x)`, scoring the model means scoring it on the x that it knows.
     """
+    if not isinstance(model, Model):  # nothing has been done to its rows in this session
+        return data
     since = {
         s.identity
         for d in relatives
@@ -130,7 +139,42 @@ def _weights(model: Predictor, data: Dataset, y: Floats, how: Scoring, notes: No
         return np.ones(len(data))
 
 
-def warn_if_seen(model: Model, data: Dataset, rows: Mask, notes: Notes) -> None:
+def baseline_of(model: FittedModel) -> Estimates:
+    """Those of the intercept-only model of its rows."""
+    if isinstance(model, StoredModel):
+        return model.baseline
+    assert isinstance(model, Model)
+    return null_model(model).estimates
+
+
+def baseline_predictor(model: FittedModel, data: Dataset) -> Floats:
+    """What the intercept-only model gives these rows, with the model's offset."""
+    predictor, offset = model.predictor, None
+    if model.formula.offsets:
+        offset = predictor.design.offset(predictor.inputs.apply(data, Notes()))
+    return baseline_of(model).predict(np.ones((len(data), 1)), offset)
+
+
+def row_samples(model: Model) -> dict[str, Positions]:
+    """For each table that it learnt from, the numbers of a few of those rows, evenly spread."""
+    seen: dict[str, Positions] = {}
+    for recipe in model.recipe.lineage():
+        for origin, rows in recipe.scope.data.provenance():
+            rows = rows[recipe.scope.used & (rows > 0)]
+            seen[_digest(origin)] = np.union1d(seen.get(_digest(origin), rows), rows)
+    return {origin: rows[:: len(rows) // _SAMPLED_ROWS + 1] for origin, rows in seen.items()}
+
+
+def warn_if_seen(model: FittedModel, data: Dataset, rows: Mask, notes: Notes) -> None:
+    if isinstance(model, StoredModel):
+        samples = ((model.row_samples.get(_digest(o), ()), n) for o, n in data.provenance())
+        if any(np.isin(sample, numbers[rows]).any() for sample, numbers in samples):
+            notes.warn(
+                f"{model.name} was trained on rows that are scored here, so its score flatters "
+                "it. Test it on new rows."
+            )
+        return
+    assert isinstance(model, Model)
     if not (seen := int((model.recipe.has_seen(data) & rows).sum())):
         return
     act = "searching" if model.recipe.parents else "fitting"

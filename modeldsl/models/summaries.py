@@ -13,36 +13,43 @@ from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.terms import Term
 from modeldsl.inference.significance import critical_value, f_test, nested_wald_test, two_sided_p
 from modeldsl.linalg.arrays import lengths_of
+from modeldsl.models.fitted_model import FittedModel
 from modeldsl.models.model import Model
+from modeldsl.models.predictor import columns_of
+from modeldsl.models.stored_model import StoredModel
 from modeldsl.search.criteria import CRITERIA, Fits, r2, without_dust
 from modeldsl.syntax import expression_nodes as ex
 
 _FIGURES = ("r2", "adjr2", "sigma", "rmse", "f", "f_p_value", "loglik", "aic", "bic")
 
 
-def tables(model: Model, level: float = 0.95) -> dict[str, pd.DataFrame]:
+def tables(model: FittedModel, level: float = 0.95) -> dict[str, pd.DataFrame]:
     found = {"coefficients": coefficients(model, level), "model": pd.DataFrame([model_row(model)])}
     return found | ({"thresholds": thresholds(model, level)} if model.family.thresholds else {})
 
 
-def score(model: Model, criterion: str) -> float:
+def score(model: FittedModel, criterion: str) -> float:
     """NaN where it does not apply."""
-    rule, fit = CRITERIA[criterion].score, model.fit
-    if model.is_shrunk or criterion not in model.family.criteria:
+    rule = CRITERIA[criterion].score
+    if not model.is_one_fit or criterion not in model.family.criteria:
         return np.nan
     assert rule
-    value = rule(Fits(np.float64(fit.deviance), np.int64(fit.rank)), model.context)
+    deviance = model.fit.deviance if isinstance(model, Model) else model.training.deviance
+    value = rule(Fits(np.float64(deviance), np.int64(model.estimates.rank)), model.context)
     return float(without_dust(value)) if np.isfinite(value) else np.nan
 
 
-def model_row(model: Model) -> dict[str, Any]:
+def model_row(model: FittedModel) -> dict[str, Any]:
+    if isinstance(model, StoredModel):
+        return {"name": model.name, **model.figures}
+    assert isinstance(model, Model)
     fit, context, family = model.fit, model.context, model.family
     row: dict[str, Any] = {
         "name": model.name,
         "formula": str(model.formula),
         "n": context.n,
         "n_coefficients": family.coefficient_count(fit.rank),
-        "df_residual": np.nan if model.is_shrunk else max(fit.df_residual, 0),
+        "df_residual": max(fit.df_residual, 0) if model.is_one_fit else np.nan,
         "deviance": fit.deviance,
         **dict.fromkeys(_FIGURES, np.nan),
         "family": family.name,
@@ -62,7 +69,7 @@ def _of_least_squares(model: Model) -> dict[str, float]:
     if model.is_shrunk:
         return row
     row["sigma"] = float(np.sqrt(fit.estimates.dispersion))
-    if fit.is_perfect:
+    if fit.is_perfect or not model.is_one_fit:
         return row
     if model.frame.covariance.is_classical:
         df = np.int64(fit.rank - model.is_centred)
@@ -92,23 +99,21 @@ def _of_likelihood(model: Model) -> dict[str, Any]:
     return row
 
 
-def coefficients(model: Model, level: float = 0.95) -> pd.DataFrame:
+def coefficients(model: FittedModel, level: float = 0.95) -> pd.DataFrame:
     """A row for each column of the design, equation by equation."""
     estimates, family = model.estimates, model.family
     values: Any = estimates.coefficients
     errors: Floats = np.full(values.shape, np.nan)
     if estimates.covariance_factor is not None:
         errors = np.hypot.reduce(estimates.unshifted(estimates.covariance_factor), -1, initial=0.0)
-        if model.frame.covariance.cluster and model.fit.unscaled_factor is not None:
-            plain = np.hypot.reduce(estimates.unshifted(model.fit.unscaled_factor), -1)
-            errors[errors < 1e-6 * plain * estimates.dispersion**0.5] = np.nan  # only rounding
+        errors[model.vanishing_errors] = np.nan
         values, errors = (
             np.where(estimates.estimated[:, None], v, np.nan) for v in (values, errors)
         )
     units = model.column_sds[:-1] / model.response_unit
     standardized: Floats = values * np.where(_stands_alone(model), units, np.nan)[:, None]
     shown = slice(not family.reports_intercept, None)
-    names = model.frame.design.names[shown]
+    names = model.design.names[shown]
     values, errors, standardized = (v[shown].T.ravel() for v in (values, errors, standardized))
     table: dict[str, Any] = {"term": names * family.equations}
     if outcomes := family.equation_names:
@@ -120,7 +125,7 @@ def coefficients(model: Model, level: float = 0.95) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
-def thresholds(model: Model, level: float = 0.95) -> pd.DataFrame:
+def thresholds(model: FittedModel, level: float = 0.95) -> pd.DataFrame:
     estimates, count = model.estimates, model.family.ancillaries
     assert estimates.covariance_factor is not None
     factor = estimates.covariance_factor
@@ -146,12 +151,12 @@ def _inference(values: Floats, errors: Floats, df: float, level: float) -> dict[
     }
 
 
-def _stands_alone(model: Model) -> Mask:
+def _stands_alone(model: FittedModel) -> Mask:
     """The columns that can move by one SD while the others stay: none in a product or a power."""
     terms = model.formula.terms
     inputs = [{name for f in term.factors for name in inputs_of(f.values)} for term in terms]
     tied = set().union(*(names for term, names in zip(terms, inputs) if _is_product(term)))
-    alone = model.frame.scope.column_masks(np.array([not names & tied for names in inputs], bool))
+    alone = columns_of(model.design, np.array([not names & tied for names in inputs], bool))
     alone[: model.formula.intercept] = False
     return alone
 

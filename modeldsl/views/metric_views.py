@@ -27,8 +27,14 @@ def metrics_view(rows: Mapping[str, pd.DataFrame], title: str, two_scales: bool)
     return Table(table, title, headings, by_row=two_scales)
 
 
+def intervals_view(table: pd.DataFrame, is_weighted: bool, level: float, resamples: int) -> Table:
+    labels = [metric_label(name, is_weighted) for name in table.metric]
+    title = f"{phrasing.percent(level)} intervals, from {phrasing.count(resamples, 'resample')}"
+    return Table(table.assign(metric=labels), title, by_row=True)
+
+
 def sizes_view(sizes: pd.DataFrame, metric: str) -> Table:
-    costs = -sizes[metric] if METRICS[metric].highest_wins else sizes[metric]
+    costs = METRICS[metric].costs(sizes[metric])
     best = int(costs.argmin()) if costs.notna().any() else None
     table, headings = _labelled(sizes.drop(columns="n"))
     return Table(table, "By number of terms", headings, best)

@@ -10,13 +10,13 @@ import pandas as pd
 from modeldsl.core import phrasing
 from modeldsl.core.results import Block, Facts, Heading, Table
 from modeldsl.formula.design import INTERCEPT
-from modeldsl.models.model import Model
+from modeldsl.models.fitted_model import FittedModel
 
 _MOST_SHRUNK = 30
 
 
 def model_view(
-    model: Model, tables: Mapping[str, pd.DataFrame], level: float = 0.95
+    model: FittedModel, tables: Mapping[str, pd.DataFrame], level: float = 0.95
 ) -> Iterator[Block]:
     yield Heading(f"{model.name}: {model.headline}")
     low, high = (phrasing.percent((1 + side * level) / 2, 4) for side in (-1, 1))
@@ -38,7 +38,7 @@ def model_view(
     yield Facts(_facts(model, tables["model"].iloc[0]))
 
 
-def _coefficients(model: Model, table: pd.DataFrame) -> pd.DataFrame:
+def _coefficients(model: FittedModel, table: pd.DataFrame) -> pd.DataFrame:
     """One table. Where there are ratios, they and their intervals take the place of z."""
     ratios = [name for name in table if "ratio" in name]
     table = table.assign(**{name: table[name].mask(table.term == INTERCEPT) for name in ratios})
@@ -51,7 +51,7 @@ def _coefficients(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     return table[[name for name in ("outcome", "term", "estimate", *shown) if name in table]]
 
 
-def _facts(model: Model, row: pd.Series) -> dict[str, str]:
+def _facts(model: FittedModel, row: pd.Series) -> dict[str, str]:
     is_likelihood = "null_deviance" in row
     figures = {
         "Rows": row.n,

@@ -19,8 +19,8 @@ from modeldsl.families import FAMILIES
 from modeldsl.families.links import LINKS
 from modeldsl.frontends.prompt.clause_summaries import CLAUSES
 from modeldsl.io.loading import locate
+from modeldsl.models.fitted_model import FittedModel
 from modeldsl.models.metrics import METRICS
-from modeldsl.models.model import Model
 from modeldsl.syntax.parser import Opening, is_unfinished, opening
 from modeldsl.syntax.printing import written_name, written_text
 
@@ -105,22 +105,25 @@ def _words(place: Opening, workspace: Workspace) -> Iterator[Option]:
         yield from ((name, f"{name}(", f.summary) for name, f in topics["functions"].items())
 
 
-def _model_meant(place: Opening, workspace: Workspace) -> Model | None:
-    named = (workspace.models.get(text) for _, text in place.before[1:])
-    return next(filter(None, named), workspace.current_model)
+def _model_meant(place: Opening, workspace: Workspace) -> FittedModel | None:
+    named = (workspace.all_models.get(text) for _, text in place.before[1:])
+    return next(filter(None, named), workspace.chosen_model)
 
 
 def _names(place: Opening, workspace: Workspace) -> Iterator[Option]:
     """The user's own columns, models and data sets."""
     roles, model = place.roles, _model_meant(place, workspace)
     statement = place.words[0] if place.words else ""
-    data = model.data if statement == "predict" and model else workspace.current_data
+    columns = workspace.current_data.columns if workspace.current_data else {}
+    if statement == "predict" and model:
+        inputs = model.predictor.inputs
+        columns = {**inputs.raw, **inputs.patterns}
     about: list[tuple[str, str]] = []
-    if "COLUMN" in roles and data:
-        about += [(name, column.kind) for name, column in data.columns.items()]
+    if "COLUMN" in roles:
+        about += [(name, column.kind) for name, column in columns.items()]
     starts_formula = "DOT" in roles and statement in _MAKERS and len(place.before) < 3
-    if starts_formula or roles & {"MODEL", "MODEL_OR_METRIC", "DATA_OR_MODEL"}:
-        about += [(name, str(each.formula)) for name, each in workspace.models.items()]
+    if starts_formula or roles & {"MODEL", "MODEL_OR_METRIC", "DATA_OR_MODEL", "TABLE"}:
+        about += [(name, str(each.formula)) for name, each in workspace.all_models.items()]
     if roles & {"DATA", "DATA_OR_MODEL"}:
         about += [(name, phrasing.count(len(d), "row")) for name, d in workspace.datasets.items()]
     return ((name, written_name(name), line) for name, line in about)
@@ -162,7 +165,8 @@ def _values(place: Opening, typed: str, workspace: Workspace) -> Iterator[Option
     compares = "DOT" in place.roles and (
         words[-1:] in (["=="], ["!="]) or (is_quoted or "in" in words[-8:])
     )
-    if ("VALUE" in place.roles or compares) and (column := _last_column(place, workspace)):
+    column = _last_column(place, workspace) if "VALUE" in place.roles or compares else None
+    if column is not None:
         for level in column.levels or ():
             is_plain = not compares and not is_quoted and _BARE.match(level)
             yield level, level if is_plain else written_text(level), "level"
@@ -171,6 +175,8 @@ def _values(place: Opening, typed: str, workspace: Workspace) -> Iterator[Option
 def _last_column(place: Opening, workspace: Workspace) -> Column | None:
     names = [folded(text.strip("`")) for role, text in place.before if role == "COLUMN"]
     columns = workspace.current_data.columns if workspace.current_data and names else {}
+    if names and place.words[:1] == ["predict"] and (model := _model_meant(place, workspace)):
+        columns = {**columns, **model.predictor.inputs.patterns, **model.predictor.inputs.raw}
     return next((column for name, column in columns.items() if folded(name) == names[-1]), None)
 
 
