@@ -14,6 +14,7 @@ from modeldsl.inference.covariance import Covariance
 from modeldsl.models.predictor import Predictor
 from modeldsl.models.response import Response
 from modeldsl.search.criteria import CriterionContext
+from modeldsl.syntax.expression_nodes import Node
 
 
 class Caveat(NamedTuple):
@@ -53,6 +54,8 @@ class FittedModel:
         def surviving_terms(self) -> Mask: ...
         @property
         def vanishing_errors(self) -> Mask: ...
+        @property
+        def filters(self) -> tuple[Node, ...]: ...
         @property
         def predictor(self) -> Predictor: ...
         @property

@@ -25,6 +25,7 @@ from modeldsl.models.recipe import Recipe
 from modeldsl.models.response import Response
 from modeldsl.models.search_report import SearchReport
 from modeldsl.search.criteria import CriterionContext
+from modeldsl.syntax.expression_nodes import Node
 
 _ROUNDING = 1e-6  # of the classical error
 
@@ -62,6 +63,11 @@ class Model(FittedModel):
     @property
     def covariance(self) -> Covariance:
         return self.frame.covariance
+
+    @property
+    def filters(self) -> tuple[Node, ...]:
+        """The conditions of its `where` on the data's own columns."""
+        return self.recipe.filters
 
     @property
     def is_one_fit(self) -> bool:

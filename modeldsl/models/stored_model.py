@@ -15,6 +15,7 @@ from modeldsl.models.fitted_model import Caveat, FittedModel, Training
 from modeldsl.models.predictor import Predictor
 from modeldsl.models.response import Response
 from modeldsl.search.criteria import CriterionContext
+from modeldsl.syntax.expression_nodes import Node
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class StoredModel(FittedModel):
     is_one_fit: bool
     is_searched: bool
     statements: tuple[str, ...]  # that made it
+    filters: tuple[Node, ...]
 
     # What took the training rows to find out:
     vanishing_errors: Mask

@@ -32,7 +32,7 @@ KINDS = {
         fit y ~ x + depth + gappy + late + titled + site + g + I(g > "b")""",
     "aliased": "let twice = 2 * x\nfit y ~ 0 + g + x + twice",
     "weighted": "fit y ~ x + g weights w robust",
-    "clustered": "fit y ~ x cluster site",
+    "clustered": "fit y ~ x cluster site where z > -1",
     "log_link": "fit y ~ x link log",
     "logistic": "fit yes ~ x + g",
     "separated": "fit I(x > 5) ~ x",

@@ -43,6 +43,7 @@ def write_model(model: StoredModel) -> dict[str, Any]:
         "name": model.name,
         "headline": model.headline,
         "statements": model.statements,
+        "where": list(map(write_expression, model.filters)),
         "figures": dict(model.figures),
         "data": preparations.write_source(predictor.inputs),
         "inputs": preparations.write_preparation(predictor.inputs),
@@ -109,6 +110,7 @@ def read_model(entry: Entry, name: str) -> StoredModel:
         entry["is_one_fit"].flag(),
         entry["is_searched"].flag(),
         entry["statements"].texts(),
+        tuple(map(read_expression, entry["where"].each())),
         vanishing_errors=entry["vanishing_errors"]
         .flags(design.width * family.equations)
         .reshape(design.width, family.equations),

@@ -37,6 +37,7 @@ def stored(model: Model, statements: Sequence[str]) -> StoredModel:
         model.is_one_fit,
         model.is_searched,
         tuple(statements),
+        model.filters,
         vanishing_errors=model.vanishing_errors,
         figures={k: v for k, v in summaries.model_row(model).items() if k != "name"},
         baseline=scoring.baseline_of(model),
