@@ -71,8 +71,7 @@ def compare(request: requests.Compare, workspace: Workspace) -> Result:
         yield from (Facts({f"{model.name}:": _described(model, models)}) for model in models)
         headings = {name: label for name, (label, _) in measures.items()}
         headings |= {"name": "Model", "n_coefficients": "Coefs"}
-        headings |= {"cv_diff": "ΔCV loss", "test_diff": "ΔTest loss"}
-        headings |= {"cv_diff_se": "Its SE", "test_diff_se": "Its SE"}
+        headings |= {"cv_diff": "ΔCV loss", "cv_diff_se": "Its SE"}
         headings["delta"] = f"Δ{CRITERIA[found.criterion].label}"
         yield Table(
             table[shown].dropna(axis=1, how="all"),
@@ -112,10 +111,9 @@ def _shown(
     found: comparison.Comparison, measures: Collection[str], is_by_criterion: bool
 ) -> list[str]:
     shown = {"name", "n_coefficients", "r2", *measures} - ({"aicc", "qaicc"} - {found.criterion})
+    shown |= {"cv_diff", "cv_diff_se"} if found.differences else {"rmse"}
     shown |= {"delta", "weight"} if is_by_criterion or not found.differences else set()
-    if prefix := next(reversed(found.differences), None):
-        shown = (shown - {"r2"}) | {f"{prefix}_diff", f"{prefix}_diff_se"}
-    return [name for name in found.table if name in shown or (name == "rmse" and not prefix)]
+    return [name for name in found.table if name in shown]
 
 
 def _described(model: FittedModel, among: list[FittedModel]) -> str:

@@ -18,6 +18,7 @@ from modeldsl.io.loading import files_of, load, locate
 from modeldsl.io.writing import check_not_input, real
 from modeldsl.models.fitted_model import FittedModel
 from modeldsl.models.model import Model
+from modeldsl.models.row_figures import ROW_FIGURES
 from modeldsl.models.stored_model import StoredModel
 from modeldsl.syntax.expression_nodes import Word
 from modeldsl.syntax.printing import written_text
@@ -95,7 +96,8 @@ class Workspace:
         read = [item for name, item in before.named.items() if name in words]
         is_fresh = request.keyword in ("load", "simulate")
         read += [before.current_data] if request.needs_data and before.current_data else []
-        read += [before.chosen_model] if not request.needs_data and before.chosen_model else []
+        reads_model = not request.needs_data or not words.isdisjoint(ROW_FIGURES)
+        read += [before.chosen_model] if reads_model and before.chosen_model else []
         rests_on = () if is_fresh else tuple(before.made_by.get(item, -1) for item in read)
         settings = tuple(
             f"param {name} = {written_text(value.text) if value.quoted else value.text}"
