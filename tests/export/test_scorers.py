@@ -339,7 +339,7 @@ def test_wide_models_and_deep_expressions():
     ("script", "suffix", "named"),
     [
         ("fit y ~ I(x + row())", ".py", "`row()`"),
-        ('let v = number(if(x > 0, "1", if(z > 2, "3", "2")))\nfit y ~ v', ".r", "`number(if("),
+        ('let v = number(if(x > 0, "1", if(z > 2, "$3", "2")))\nfit y ~ v', ".r", "`number(if("),
         ("average won ~ x + z + n + g + h + flag + day + when + stamp", ".py", "512 models"),
     ],
 )
@@ -367,3 +367,13 @@ def test_every_function_is_exported_or_refused_on_purpose():
     used = set(re.findall(r"(\w+)\(", " ".join(SCRIPTS)))
     per_row = {name for name, f in FUNCTIONS.items() if f.reads_rows and not f.is_random}
     assert {*per_row, *TERM_FUNCTIONS} - used == {"row"}
+
+
+def test_numbers_among_words():
+    cells = ["020", "-1.5", ".5", "7.", "none", "<5", "12", "3"]
+    training = TRAINING.assign(dose=np.resize(cells, len(TRAINING)))
+    session = fitted("let d = number(dose)\nfill missing d with 0\nfit y ~ d", training)
+    new = pd.DataFrame({"dose": [*cells, "0.25", "unknown", "", "--", "$3", "1-2"], "x": 0})
+    expected = predictions(session, new)
+    expected.iloc[-2:] = np.nan  # they may be numbers, which a scorer cannot read
+    assert_scores(session, new, expected)

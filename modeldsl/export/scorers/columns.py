@@ -43,7 +43,11 @@ class Columns:
     def _read(self, name: str, pattern: Column) -> Value:
         self.raw[name] = pattern
         if pattern.levels is not None:
-            return replace(self._category(name, pattern.levels), ordered=pattern.ordered)
+            return replace(
+                self._category(name, pattern.levels),
+                ordered=pattern.ordered,
+                has_decimal_point=pattern.decimal == ".",
+            )
         held = self.program.let(name, call(f"read_{pattern.kind}", detail=name))
         is_unreadable = all_of([call("missing", held), call("is_written", detail=name)])
         comment = f"1 where {name} holds something that is not a {pattern.kind}"

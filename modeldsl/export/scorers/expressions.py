@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
+import re
+import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -20,6 +23,7 @@ from modeldsl.export.scorers.program import (
     cases,
     expr,
     lookup,
+    outside,
 )
 from modeldsl.export.scorers.values import SECONDS_A_DAY, NotExportable, Value, seconds
 from modeldsl.expressions.coercion import as_dates, is_literal
@@ -29,6 +33,7 @@ from modeldsl.syntax import expression_nodes as ex
 from modeldsl.syntax.printing import written
 
 LARGEST_EXPONENT = 709.78  # past this, e to its power is no float
+_PLAIN_NUMBER = re.compile(r"-?([0-9]+[.]?[0-9]*|[.][0-9]+)")
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 # The functions that each dialect has, and the numbers that they take.
@@ -243,9 +248,7 @@ class Translator:
             case "contains":
                 return self._contains(first, self._constant(rest[0]).text_at(0))
             case "number" if first.held_as == "category" and not first.is_truth:
-                why = "other languages do not read text as numbers in the same way"
-                hint = "Name the words that mean a gap with `load ... missing`, and drop `number`."
-                raise NotExportable(f"`{written(node)}`", why, hint)
+                return self._parsed(node, first)
             case "number":
                 return Value.number(first.as_number())
             case "factor":
@@ -256,6 +259,24 @@ class Translator:
 
     def _numbers(self, nodes: Sequence[ex.Node]) -> list[float]:
         return [float(self._constant(node).values[0]) for node in nodes]
+
+    def _parsed(self, node: ex.Call, value: Value) -> Value:
+        """Only plain digits are read. Other text with a digit may be a number, and is no gap."""
+        levels = Column(np.arange(len(value.levels), dtype=np.int32), value.levels)
+        numbers = FUNCTIONS["number"].apply(levels)  # type: ignore[misc]
+        words = list(itertools.compress(value.levels, numbers.missing))
+        numerals = itertools.compress(value.levels, ~numbers.missing)
+        if not value.has_decimal_point or not all(map(_PLAIN_NUMBER.fullmatch, numerals)):
+            why = "a scorer reads only numbers written as plainly as -1250.5"
+            hint = "Name the words that mean a gap with `load ... missing`, and drop `number`."
+            raise NotExportable(f"`{written(node)}`", why, hint)
+        text = self.program.shared(value.held)
+        number = self.program.let("number", call("parse", text))
+        has_digit = any_of(call("!=", call("replace", text, d, ""), text) for d in string.digits)
+        is_new = outside(text, filter(re.compile("[0-9]").search, words))
+        fault = cases((all_of([call("missing", number), is_new, has_digit]), 1), otherwise=0)
+        fault = self.program.let("fault", fault, "1 for text that may be a number in another form")
+        return replace(Value.number(number), faults=(fault,))
 
     def _bands(self, value: Value, edges: list[float]) -> Value:
         x = self.program.shared(value.as_number())

@@ -40,6 +40,7 @@ class Python(Dialect):
         "year": '(calendar({0}, "Y") + 1970)',
         "month": '(calendar({0}, "M") % 12 + 1)',
         "label": "each({0}, label)",
+        "parse": "each({0}, plain_number).astype(float)",
         "lower": "each({0}, str.lower)",
         "trim": "each({0}, str.strip)",
         "replace": "each({0}, lambda text: text.replace({1}, {2}))",

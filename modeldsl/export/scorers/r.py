@@ -30,6 +30,7 @@ class R(Dialect):
         "year": "(calendar({0})$year + 1900)",
         "month": "(calendar({0})$mon + 1)",
         "label": "label({0})",
+        "parse": "plain_number({0})",
         "lower": "tolower({0})",
         "trim": "trimws({0})",
         "replace": "gsub({1}, {2}, {0}, fixed = TRUE)",

@@ -43,6 +43,9 @@ class Sql(Dialect):
         "replace": "replace({0}, {1}, {2})",
         "text": "CAST({0} AS TEXT)",
         "whole": "CAST({0} AS BIGINT)",
+        "double": "CAST({0} AS DOUBLE PRECISION)",
+        "rest": "substr({0}, 2)",
+        "without_digits": "trim({0}, '0123456789')",
         "like": "{0} LIKE {1}",
         **{
             f"{field}_digits": f"CAST(substr({{0}}, {place}) AS DOUBLE PRECISION)"

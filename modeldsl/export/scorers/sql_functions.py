@@ -12,7 +12,7 @@ import numpy as np
 
 from modeldsl.export.scorers.curves import polynomial
 from modeldsl.export.scorers.expressions import LARGEST_EXPONENT
-from modeldsl.export.scorers.program import Expr, Program, all_of, call, cases
+from modeldsl.export.scorers.program import Expr, Program, all_of, among, call, cases, outside
 from modeldsl.export.scorers.values import SECONDS_A_DAY
 
 _UNDERFLOW = -600  # PostgreSQL stops at a product that is too small to hold
@@ -77,6 +77,14 @@ def _round(program: Program, x: Expr) -> Expr:
 def _label(program: Program, x: Expr) -> Expr:
     is_whole = all_of([call("==", x, _floor(x)), call("abs", x) < 1e15])
     return cases((is_whole, call("text", call("whole", x))), otherwise=call("text", x))
+
+
+def _parse(program: Program, text: Expr) -> Expr:
+    """SQLite casts any text to some number, and the others stop at a word."""
+    unsigned = cases((call("like", text, "-%"), call("rest", text)), otherwise=text)
+    unsigned, marks = program.let("unsigned", unsigned), ("", ".")
+    is_plain = all_of([among(call("without_digits", unsigned), marks), outside(unsigned, marks)])
+    return cases((is_plain, call("double", text)))
 
 
 @cache
@@ -149,6 +157,7 @@ _FUNCTIONS: dict[str, Callable[[Program, Expr], Expr]] = {
     "log2": lambda program, x: call("log", x) / math.log(2),
     "round": _round,
     "label": _label,
+    "parse": _parse,
     "normal_cdf": _normal_cdf,
     "year": _year,
     "month": _month,

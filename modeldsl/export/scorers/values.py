@@ -42,6 +42,7 @@ class Value:
     held_as: Kind
     levels: tuple[str, ...] = ()  # those that are known beforehand, in order
     ordered: bool = False
+    has_decimal_point: bool = True  # if it is text that `number` may read
     test: tuple[Expr, Expr] | None = None  # for a condition: where it holds, and where it fails
     # Numbers that are 1 in the rows that `predict` would refuse, as for the log of 0, and else 0.
     faults: tuple[Expr, ...] = ()
@@ -76,7 +77,13 @@ class Value:
     def made_from(self, *sources: Value) -> Value:
         faults = (fault for source in (*sources, self) for fault in source.faults)
         hides = any(source.hides_faults for source in (*sources, self))
-        return replace(self, faults=tuple(dict.fromkeys(faults)), hides_faults=hides)
+        has_point = all(source.has_decimal_point for source in (*sources, self))
+        return replace(
+            self,
+            faults=tuple(dict.fromkeys(faults)),
+            hides_faults=hides,
+            has_decimal_point=has_point,
+        )
 
     @property
     def is_truth(self) -> bool:
