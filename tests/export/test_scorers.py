@@ -197,6 +197,9 @@ SCRIPTS = [
     'factor h levels lo, mid, hi ordered\nfit y ~ (h > "lo") + (h <= "mid"):x',
     'let big = x > 0\nlet kind = if(big, "it\'s", g)\nlet one = 1\nfit y ~ big + kind + I(one * z)',
     "let late = if(x > 0, day, when)\nfit y ~ month(late) + factor(n > 2)",
+    "factor n ordered\nfill missing n with 2\nlet v = n > 2\nlet w = n < 2\nfit y ~ v + w",
+    "factor n levels 3\nfactor n ordered\nlet v = n > 1\nfit y ~ v",
+    'fit y ~ (if(x > 0, factor(n), true) in (2, "true"))',
     "let noise = normal(0, 1)\nlet z = uniform(1, 2)\nfit y ~ log(z)",
     *(f"fit {f}(y) ~ x + g" for f in ("log", "log2", "log10", "log1p", "sqrt")),
     "let y = log(y)\nfit y ~ x",
@@ -300,7 +303,7 @@ def test_text_that_is_no_number_or_date_is_not_filled_or_guessed_at():
     session = fitted("fill missing x, day with mode\nfit y ~ x + day")
     good = pd.DataFrame({"x": ["1.5", "NA", "", " n/a"], "day": ["2024-01-02", "NA", "", None]})
     bad = pd.DataFrame(
-        {"x": ["1,250", "$3", "1", "1"], "day": [None, None, "1/2/2024", "2024-13-01"]}
+        {"x": ["1,250", "1", "1", "1"], "day": [None, "2024-13-01", "1/2/2024", "2023-02-29"]}
     )
     expected = predictions(session, good).reindex(range(8))
     loosely_typed = [pair for pair in RUNNERS if pair[1] not in (in_duckdb, in_postgresql)]

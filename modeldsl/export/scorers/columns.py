@@ -122,7 +122,8 @@ def _filled(value: Value, step: Fill) -> Value:
     elif (key := value.key(level := value.spelling(step.value.levels[0]))) is None:
         made = Value.text(call("coalesce", value.as_text(), level), [*value.levels, level])
     else:
-        levels = tuple(dict.fromkeys([*value.levels, level]))
+        added = [level] if value.held_as == "category" else []  # a number has its place already
+        levels = tuple(dict.fromkeys([*value.levels, *added]))
         made = replace(
             value, held=call("coalesce", value.held, key), kind="category", levels=levels
         )

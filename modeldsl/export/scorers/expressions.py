@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from modeldsl.core.columns import Column
+from modeldsl.core.columns import TRUTH_LEVELS, Column
 from modeldsl.export.scorers.program import (
     ALWAYS,
     NEVER,
@@ -122,12 +122,15 @@ class Translator:
         if symbol not in _ORDERINGS:
             equal, unequal = category.is_one_of([level])
             return (equal, unequal) if symbol == "==" else (unequal, equal)
-        if level not in category.levels:  # of numbers, which keep their own order
-            sides = category.held, category.key(level)
-            return call(symbol, *sides), call(_OPPOSITES[symbol], *sides)
-        # A level that training never had comes after the others.
-        edge = category.levels.index(level) + (symbol in ("<=", ">"))
-        below, above = category.is_one_of(category.levels[:edge])
+        includes_level = symbol in ("<=", ">")
+        if level in category.levels:  # any that training never had come after the others
+            edge = category.levels.index(level) + includes_level
+            below, above = category.is_one_of(category.levels[:edge])
+        else:  # numbers keep their own order, after any that were listed
+            listed, others = category.is_one_of(category.levels)
+            sides, lower = (category.held, category.key(level)), "<=" if includes_level else "<"
+            below = any_of([listed, call(lower, *sides)])
+            above = all_of([others, call(_OPPOSITES[lower], *sides)])
         return (below, above) if "<" in symbol else (above, below)
 
     def _membership(self, parts: Sequence[Value], nodes: Sequence[ex.Node]) -> tuple[Expr, Expr]:
@@ -152,12 +155,13 @@ class Translator:
         return replace(Value.condition(*made), hides_faults=True).made_from(*reached)
 
     def _choice(self, test: Value, yes: Value, no: Value) -> Value:
-        holds, fails = test.outcomes
+        (holds, fails), levels = test.outcomes, _in_order(yes.levels + no.levels)
         if yes.held_as == no.held_as:
             made = Value(cases((holds, yes.held), (fails, no.held)), yes.kind, yes.held_as)
         else:
             made = Value.text(cases((holds, yes.as_text()), (fails, no.as_text())), ())
-        made = replace(made, levels=_in_order(yes.levels + no.levels))
+            levels = tuple(level for level in levels if level not in TRUTH_LEVELS)  # no condition
+        made = replace(made, levels=levels if made.held_as == "category" else ())
         return made.made_from(test, self._used(yes, holds), self._used(no, fails))
 
     def _used(self, value: Value, where: Expr, unless: Expr = NEVER) -> Value:
@@ -273,7 +277,7 @@ class Translator:
         text = self.program.shared(value.held)
         number = self.program.let("number", call("parse", text))
         has_digit = any_of(call("!=", call("replace", text, d, ""), text) for d in string.digits)
-        is_new = outside(text, filter(re.compile("[0-9]").search, words))
+        is_new = outside(text, [word for word in words if re.search("[0-9]", word)])
         fault = cases((all_of([call("missing", number), is_new, has_digit]), 1), otherwise=0)
         fault = self.program.let("fault", fault, "1 for text that may be a number in another form")
         return replace(Value.number(number), faults=(fault,))

@@ -115,6 +115,10 @@ def _days_before(year: Expr) -> Expr:
     return 365 * year + _floor(year / 4) - _floor(year / 100) + _floor(year / 400)
 
 
+def _days_in(months: Expr) -> Expr:
+    return _floor((153 * months + 2) / 5)
+
+
 def _read_date(program: Program, cell: Expr) -> Expr:
     """Every database writes a date as text in the same way, and no function reads them in all."""
     text = program.let("date", call("trim", cell))
@@ -127,7 +131,10 @@ def _read_date(program: Program, cell: Expr) -> Expr:
     months = cases(
         (all_of([month >= 1, month < 3]), month + 9), (all_of([month >= 3, month <= 12]), month - 3)
     )
-    days = _days_before(year) + _floor((153 * months + 2) / 5) + day - (_DAYS_BEFORE_1970 + 1)
+    months = program.let("months", months)
+    day_of_year, length = _days_in(months) + day, _days_before(year + 1) - _days_before(year)
+    is_real = all_of([day >= 1, day_of_year <= _days_in(months + 1), day_of_year <= length])
+    days = cases((is_real, _days_before(year) + day_of_year - (_DAYS_BEFORE_1970 + 1)))
     days = program.let("days", days, "since 1970")
     return days * SECONDS_A_DAY + hour * 3600 + minute * 60 + second
 
