@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -37,6 +38,7 @@ from modeldsl.session import Session
 from modeldsl.syntax.parser import normalized, parse
 
 TARGET, WEIGHTS = "y", "sample_weight"
+_BLOCK = 1 << 20  # cells of the design that `predict` builds at once, to bound its memory
 _SAME = 1e-9  # the relative difference between y and a response that has been transformed back
 
 
@@ -152,9 +154,12 @@ class _ScriptEstimator(BaseEstimator):
         with _as_value_errors(), quietly():
             data = to_dataset(frame_grid(columns), "X", Options(**model.inputs.conventions), notes)
             data = model.inputs.apply(data, notes)
-            means = predict_prepared(model, data, notes, self.unseen == "commonest").values
+            count = math.ceil(len(data) * model.design.width / _BLOCK)
+            blocks = map(data.take, np.array_split(np.arange(len(data)), max(count, 1)))
+            as_commonest = self.unseen == "commonest"
+            means = [predict_prepared(model, rows, notes, as_commonest).values for rows in blocks]
         _pass_on(notes)
-        return means
+        return np.concatenate(means)
 
     def _target(self, y: Any, counted: Mask | slice) -> Any:
         raise NotImplementedError

@@ -191,3 +191,12 @@ def test_untidy_names_and_lists_of_mixed_rows():
     )
     rows = X.to_numpy().tolist()
     np.testing.assert_allclose(Regressor("fit y ~ x1 + x3").fit(rows, Y).predict(rows), expected)
+
+
+def test_many_rows_are_predicted_in_blocks(monkeypatch):
+    model, new = Classifier("fit y ~ a + g").fit(X, GRADES), X.assign(a=X.a.mask(X.index == 150))
+    with pytest.warns(ScriptWarning, match="row 151"):
+        whole = model.predict_proba(new)
+    monkeypatch.setattr("modeldsl.frontends.scikit_learn._BLOCK", 8)
+    with pytest.warns(ScriptWarning, match="row 151"):
+        np.testing.assert_allclose(model.predict_proba(new), whole)
