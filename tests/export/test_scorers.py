@@ -380,3 +380,11 @@ def test_numbers_among_words():
     expected = predictions(session, new)
     expected.iloc[-2:] = np.nan  # they may be numbers, which a scorer cannot read
     assert_scores(session, new, expected)
+
+
+@pytest.mark.parametrize("script", [s for s in SCRIPTS if "\n" in s or "spline" in s])
+def test_a_loaded_model_exports_as_it_did(script):
+    fitted(f"{script}\nsave to before.py\nsave to kept.model")
+    modeldsl.run("load kept.model\nsave to after.py")
+    before, after = (Path(name).read_text("utf-8") for name in ("before.py", "after.py"))
+    pd.testing.assert_frame_equal(in_python(after, NEW), in_python(before, NEW))
