@@ -38,7 +38,7 @@ def _run(workload: int, count: int, jobs: int | None) -> tuple[float, dict]:
         began = time.perf_counter()
         tables = session.run(statement.format(count))[-1].tables
         seconds = time.perf_counter() - began
-    joblib.externals.loky.get_reusable_executor().shutdown()
+    joblib.externals.loky.get_reusable_executor().shutdown()  # or this process would wait on them
     return seconds, tables
 
 

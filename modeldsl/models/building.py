@@ -17,6 +17,7 @@ from modeldsl.inference.covariance import Covariance, ExactlyFittedRow
 from modeldsl.models import search_report
 from modeldsl.models.model import Model
 from modeldsl.models.model_frame import ModelFrame
+from modeldsl.models.parallel import stopwatch
 from modeldsl.models.recipe import Recipe
 from modeldsl.models.unscored import note_folds, warn_unscored
 from modeldsl.search.components import ComponentsResult
@@ -32,13 +33,13 @@ from modeldsl.syntax.printing import written, written_name
 
 def build(name: str, recipe: Recipe, notes: Notes) -> Model:
     own = recipe.trimmed()
-    problem = own.problem()
+    problem, seconds = own.problem(), stopwatch()
     try:
         choice = own.selection.choose(problem)
     except OutOfTime as late:
         raise _unproved(late, recipe) from None
-    model = finished(choice, name, own, problem, notes)
-    return model if own is recipe else replace(model, recipe=recipe)
+    recipe = replace(recipe, seconds=seconds())
+    return replace(finished(choice, name, own, problem, notes), recipe=recipe)
 
 
 @singledispatch

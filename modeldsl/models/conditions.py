@@ -83,6 +83,11 @@ def _conjuncts(node: ex.Node) -> Iterator[ex.Node]:
 def filtered(data: Dataset, conditions: Sequence[ex.Node], notes: Notes) -> Dataset:
     if not conditions:
         return data
+    if lost := [name for name in ex.names_in(*conditions) if name not in data.columns]:
+        raise ScriptError(
+            f"The model's name brings a `where` on `{lost[0]}`, which is not in {data.name}.",
+            "To do without that condition, write the formula out in full.",
+        )
     whole = conditions[0]
     if len(conditions) > 1:
         parts = tuple(ex.Parenthesized((each,), span=each.span) for each in conditions)

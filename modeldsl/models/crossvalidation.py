@@ -178,7 +178,7 @@ def _refit_in_folds(
     recipe, places, separated = refitter.recipe, refitter.places, 0
     fixed = model.report.held_fixed if model.report and not recipe.parents else None
     honest = replace(refitter, fixed=fixed, may_separate=not model.is_shrunk)
-    for (repeat, fold), each in zip(places, mapped(honest, places, "fold")):
+    for (repeat, fold), each in zip(places, mapped(honest, places, "fold", pace=recipe.seconds)):
         for key, predictor in each.predictors.items():
             found[repeat].add(key, each.positions, predictor)
         found[repeat].y[each.positions] = each.y

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import pickle
 import signal
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -41,12 +42,17 @@ _unpacked: dict[str, Callable[[Any], Any]] = {}  # in a worker, the latest funct
 
 
 def mapped(
-    function: Callable[[Item], Answer], items: Iterable[Item], noun: str, count: int | None = None
+    function: Callable[[Item], Answer],
+    items: Iterable[Item],
+    noun: str,
+    count: int | None = None,
+    pace: float = 0.0,
 ) -> list[Answer]:
     """`function` of each item, in order, reported as "`noun` 12 of 1,000".
 
     The function may be a closure, but must answer only by what it returns: a worker has a copy of
-    all that it refers to. Given a `count`, the items are drawn only as they are needed.
+    all that it refers to. Given a `count`, the items are drawn only as they are needed. `pace`
+    is the seconds that each is known to take, which spares a few slow ones their trial.
     """
     if count is None:
         items = items if isinstance(items, Sized) else list(items)
@@ -54,12 +60,18 @@ def mapped(
     run = _Run(function, iter(items), noun, count, [])
     may_share, token = not _is_inside.get(), _is_inside.set(True)
     try:
-        if may_share and (pace := run.until_worth_sharing()) is not None:
+        if may_share and (pace := run.until_worth_sharing(pace)):
             run.share(pace)
         run.here(run.items)
     finally:
         _is_inside.reset(token)
     return run.answers
+
+
+def stopwatch() -> Callable[[], float]:
+    """Gives the seconds since now; or 0 after an import, which says nothing of the work's pace."""
+    began, modules = time.perf_counter(), len(sys.modules)
+    return lambda: (time.perf_counter() - began) * (len(sys.modules) == modules)
 
 
 @dataclass
@@ -83,20 +95,17 @@ class _Run:
             with progress.stage(self._place):
                 self.answers.append(self.function(item))
 
-    def until_worth_sharing(self) -> float | None:
-        """Work here, and if the rest comes to be worth sharing, give the seconds for each item."""
-        began = time.perf_counter()
-        self.here(islice(self.items, 1))
-        # The first also pays for imports and caches, so it tells only if it is very slow.
-        if (first := time.perf_counter() - began) > WORTHWHILE_SECONDS and self.left > 1:
-            return first
-        for done, item in enumerate(self.items, 1):
-            self.here([item])
-            spent = time.perf_counter() - began - first
-            is_long = spent / done * self.left > WORTHWHILE_SECONDS
-            if spent >= TRIAL_SECONDS and is_long and self.left > 1:
-                return spent / done
-        return None
+    def until_worth_sharing(self, pace: float) -> float:
+        """Work here until the rest is worth sharing, and give the seconds for each item; or 0."""
+        spent, timed = pace, int(pace > 0)
+        while self.left > 1:
+            if spent > TRIAL_SECONDS and spent / timed * self.left > WORTHWHILE_SECONDS:
+                return spent / timed
+            seconds = stopwatch()
+            self.here([next(self.items)])
+            if taken := seconds():
+                spent, timed = spent + taken, timed + 1
+        return 0.0
 
     def share(self, pace: float) -> None:
         """Whatever a worker fails at is done again here, so that its error arrives whole."""
@@ -145,6 +154,9 @@ def _interrupts_held() -> Iterator[None]:
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # the first worker would start it, and that lifts the hold
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield

@@ -96,6 +96,7 @@ class Recipe:
     trims: tuple[Trim, ...] = ()  # and the others, whose rows are still in the scope
     kept: Mask | None = None  # the rows of the scope's data that the trims first left
     validation: Dataset | None = None  # the rows that its search scored candidates on
+    seconds: float = 0.0  # that its search took, if known
 
     @property
     def conditions(self) -> list[ex.Node]:

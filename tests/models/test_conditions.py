@@ -104,6 +104,7 @@ def test_the_trimmed_rows_are_named_and_count_as_seen():
         ("fit y ~ a; fit y ~ a where cooks < 0", "No row meets"),
         ("fit y ~ a where a > 100", "No row meets"),
         (f"{TRIM}; step backward trimmed; confirm", "picks rows by how well they fit"),
+        ("fit y ~ a where c > 0 as m; drop c; fit m + b", "brings a `where` on `c`"),
         ("lasso y ~ a + b; fit y ~ a where cooks < 1", "has no `cooks`"),
     ],
 )

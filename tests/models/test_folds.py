@@ -231,13 +231,14 @@ def shared_at_once(script, monkeypatch):
     """What a worker fails at is done here instead, so see that nothing is."""
     here = parallel._Run.here
 
-    def only_the_first(run, items):
+    def only_the_trial(run, items):
         items = list(items)
-        assert not (items and run.answers)
+        assert not (items and len(run.answers) > 1)  # one or two are timed
         here(run, items)
 
     monkeypatch.setattr(parallel, "WORTHWHILE_SECONDS", 0)
-    monkeypatch.setattr(parallel._Run, "here", only_the_first)
+    monkeypatch.setattr(parallel, "TRIAL_SECONDS", 0)
+    monkeypatch.setattr(parallel._Run, "here", only_the_trial)
     return last(script, d=D)
 
 
@@ -272,3 +273,17 @@ def test_a_dask_cluster_does_the_work(monkeypatch):
     ):
         assert_same(alone, shared_at_once(SCRIPTS[3], monkeypatch), exactly=True)
     assert any("_in_worker" in str(task["key"]) for task in done.data)
+
+
+def test_a_column_that_is_all_zero_in_the_early_rows_is_not_fitted_there():
+    d = D.assign(late=(D.t > 15) * 1.0)
+    found = last("fit y ~ a + late; crossvalidate folds 4 after t", d=d).tables["metrics"]
+    assert found.rmse[0] == pytest.approx(rmse(d, ["a", "late"], SPLITS["after t"](d)))
+
+
+def test_stability_counts_the_resamples_in_which_the_search_fails():
+    d = D.assign(two=(np.arange(len(D)) < 2) * 1)  # a resample without those rows has one fold
+    random = np.random.default_rng(1)
+    lost = sum(random.permutation(len(d))[:76].min() > 1 for _ in range(40))
+    result = last("step forward y ~ a + b by cv folds two; stability resamples 40", d=d)
+    assert f"Left out {lost} resamples in which the search failed" in said(result)

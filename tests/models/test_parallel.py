@@ -20,6 +20,7 @@ from modeldsl.models.parallel import mapped
 def eager(monkeypatch):
     """Even the least work goes to two workers."""
     monkeypatch.setattr(parallel, "WORTHWHILE_SECONDS", 0)
+    monkeypatch.setattr(parallel, "TRIAL_SECONDS", 0)
     with joblib.parallel_config(n_jobs=2):
         yield
 
@@ -37,6 +38,11 @@ def test_long_work_goes_to_workers_and_comes_back_in_order(eager):
     found = mapped(lambda n: (n * n, os.getpid()), iter(range(50)), "resample", 50)
     assert [square for square, _ in found] == [n * n for n in range(50)]
     assert found[0][1] == os.getpid() != found[-1][1]
+
+
+def test_items_that_are_known_to_be_slow_all_go_to_workers():
+    with joblib.parallel_config(n_jobs=2):
+        assert os.getpid() not in mapped(lambda n: os.getpid(), range(4), "fold", pace=1)
 
 
 def test_one_job_keeps_the_work_here(eager):
@@ -84,13 +90,18 @@ def test_a_killed_workers_items_are_done_here(eager):
 
 
 INTERRUPTED = """
-import time, joblib
+import os, signal, time, joblib
 from modeldsl.core import progress
 from modeldsl.models import parallel
 parallel.WORTHWHILE_SECONDS = 0
+home = os.getpid()
+def nap(seconds):
+    if os.getpid() != home and signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, []):
+        os.write(2, b"Traceback to come, in a worker that is still starting")
+    time.sleep(seconds)
 try:
     with joblib.parallel_config(n_jobs=2), progress.listening(lambda text: print(text, flush=True)):
-        parallel.mapped(time.sleep, [0.2] * 3 + [600] * 9, "nap")
+        parallel.mapped(nap, [0.2] * 3 + [600] * 9, "nap")
 except KeyboardInterrupt:
     print("stopped")
 """
