@@ -61,7 +61,8 @@ def typed_rows(model: Predictor, settings: Sequence[Setting]) -> Dataset:
 
 def _typed_column(name: str, words: Sequence[Word], pattern: Column | None) -> Column:
     numbers = [typed_number(word.text) for word in words]
-    kind = pattern.kind if pattern else "category" if np.isnan(numbers).any() else "number"
+    guess = "category" if np.isnan(numbers).any() else "number"
+    kind = guess if pattern is None else pattern.kind
     if kind == "category":
         return Column.of_text(np.arange(len(words)), [word.text for word in words])
     values = numbers if kind == "number" else [parse_date(word.text) for word in words]

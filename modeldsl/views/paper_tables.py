@@ -10,6 +10,7 @@ import pandas as pd
 
 from modeldsl.core import phrasing
 from modeldsl.core.results import Block, Paragraph, Table
+from modeldsl.formula.design import INTERCEPT
 from modeldsl.models.fitted_model import FittedModel
 
 Tables = Mapping[str, pd.DataFrame]
@@ -23,10 +24,11 @@ def paper_table(
 ) -> pd.DataFrame:
     """Text, over errors or with a `level` over intervals. `attrs` has its legend and its rule."""
     cells = [dict(_cells(own["coefficients"], level)) for own in tables]
-    terms = list(dict.fromkeys(term for own in cells for term in own))
+    terms = sorted((term for own in cells for term in own), key=lambda term: term != INTERCEPT)
     for own, its_tables in zip(cells, tables):
         if "thresholds" in its_tables:
-            own |= _cells(its_tables["thresholds"].rename(columns={"threshold": "term"}), level)
+            cuts = its_tables["thresholds"]
+            own |= _cells(cuts.assign(term="Threshold " + cuts.threshold), level)
     rows = []
     for term in dict.fromkeys([*terms, *(term for own in cells for term in own)]):
         above, below = zip(*(own.get(term, ("", "")) for own in cells))

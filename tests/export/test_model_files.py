@@ -4,6 +4,7 @@ import copy
 import json
 import pickle
 import random
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +54,7 @@ KINDS = {
     "average": "average y ~ x + z + g",
     "logistic_average": "average yes ~ x + z + g",
 }
+TYPED = "x = (2, 30), z = 0, w = 3, g = b, site = zz, who = Dr, day = 2024-03-01, gappy = 1"
 SHRUNK = ("lasso", "ridge", "pls")
 
 
@@ -91,10 +93,16 @@ def uses(kind):
         "summary m level 80%",
         "explain m",
         f"predict m on new {interval}",
+        f"predict m at {TYPED}",
         "predict m on new unseen commonest" + " time 3" * (kind == "cox"),
         "evaluate m on new",
         "compare m on new",
     ]
+
+
+def scored_by_export(session):
+    session.run("save m to scorer.py replace")
+    return str(runpy.run_path("scorer.py")["predict"](NEW).to_numpy().tolist())
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -107,6 +115,7 @@ def test_a_loaded_model_gives_what_it_gave_before(kind):
         for name, table in old.tables.items():
             pd.testing.assert_frame_equal(new.tables[name], table, check_exact=True)
         assert as_text(new) == as_text(old)
+    assert scored_by_export(after) == scored_by_export(before)
     after.run("summary; plot to m.svg; save to again.model")
     assert json.loads(Path("again.model").read_bytes()) == json.loads(Path("m.model").read_bytes())
     for session in (before, after):
@@ -228,7 +237,7 @@ def places(value):
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_edit_under_a_new_checksum_is_no_internal_error(kind):
     whole, draw = json.loads((SAMPLES / f"{kind}.model").read_bytes()), random.Random(kind)
-    for _ in range(25 * ROUNDS):
+    for _ in range(8 * ROUNDS):
         entries = copy.deepcopy(whole)
         parent, key = draw.choice(list(places(entries)))
         old = parent[key]

@@ -26,7 +26,8 @@ _DATE_ORDERS = ("dmy", "mdy")
 def write_column(column: Column, with_values: bool = True) -> dict[str, Any]:
     """Its type, with its few values: a range, or what fills a gap."""
     if column.levels is not None:
-        return {"type": "category", "levels": column.levels, "ordered": column.ordered}
+        levels = {"levels": column.levels, "ordered": column.ordered, "decimal": column.decimal}
+        return {"type": "category", **levels}
     values = column.values if with_values else column.values[:0]
     return {"type": column.kind, "values": values, "sign": column.sign}
 
@@ -34,12 +35,17 @@ def write_column(column: Column, with_values: bool = True) -> dict[str, Any]:
 def read_column(entry: Entry, *lengths: int) -> Column:
     kind = entry["type"].among(("number", "category", "date"))
     if kind == "category":
-        return Column(np.zeros(0, np.int32), entry["levels"].levels(), entry["ordered"].flag())
+        levels, ordered = entry["levels"].levels(), entry["ordered"].flag()
+        return Column(np.zeros(0, np.int32), levels, ordered, decimal=_decimal(entry["decimal"]))
     given = entry["values"].each()
     entry["values"].require(len(given) in lengths, f"a list of {lengths[-1]}")
     if kind == "number":
         return Column(entry["values"].numbers(None), sign=entry["sign"].text())
     return Column(np.array([each.date() for each in given], None if given else "M8[s]"))
+
+
+def _decimal(entry: Entry) -> str | None:
+    return entry.maybe(lambda mark: mark.among((".", ",")))
 
 
 def _write_step(step: Step) -> dict[str, Any]:
@@ -120,11 +126,10 @@ def read_preparation(entry: Entry, source: Entry, is_response: bool = False) -> 
     style = source["style"]
     separator = style["separator"].maybe(Entry.text)
     style["separator"].require(len(separator or ",") == 1, "one character")
-    decimal = style["decimal"].maybe(lambda mark: mark.among((".", ",")))
     conventions = {
         "missing": source["missing"].maybe(Entry.texts),
         "dates": source["dates"].maybe(date_order),
-        "precedent": Style(separator, decimal, style["dates"].maybe(date_order)),
+        "precedent": Style(separator, _decimal(style["decimal"]), style["dates"].maybe(date_order)),
     }
     return Preparation(
         source["name"].text(),

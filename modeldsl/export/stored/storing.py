@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from modeldsl.core import phrasing
 from modeldsl.core.columns import TRUTH_LEVELS, Column
+from modeldsl.core.numerals import as_float
 from modeldsl.core.results import Notes
 from modeldsl.data.replay import Preparation
 from modeldsl.data.steps import Factor, Fill, Let, Pool
@@ -101,12 +103,12 @@ def _with_only(named: set[str], preparation: Preparation) -> Preparation:
         if step.target in in_order or (isinstance(step, Factor) and step.ordered):
             in_order.update(step.inputs)
     spellings = {level.lower() for level in named}
+    numbers = {number for number in map(as_float, named) if not math.isnan(number)}
 
     def trimmed(name: str, pattern: Column) -> Column:
         if pattern.levels is None or pattern.ordered or name in in_order:
             return pattern
-        meant = set(map(pattern.find_level, named.difference(pattern.levels)))
-        kept = (level for level in pattern.levels if level.lower() in spellings or level in meant)
+        kept = (lv for lv in pattern.levels if lv.lower() in spellings or as_float(lv) in numbers)
         return replace(pattern, levels=tuple(kept))
 
     return replace(
