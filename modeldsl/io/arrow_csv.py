@@ -56,8 +56,9 @@ class Rows:
         self.cells, self.starts, self.lengths = cells, starts[kept], (ends - starts)[kept]
         self.lines, self.spans = (skipped + 1 + np.cumsum(spans) - spans)[kept], spans[kept]
 
-    def __getitem__(self, row: int) -> list[str]:
-        return self.cells.slice(self.starts[row], max(self.lengths[row], 1)).to_pylist()
+    def lists(self, rows: Any = slice(None)) -> list[list[str]]:
+        starts, lengths = self.starts[rows], np.maximum(self.lengths[rows], 1)
+        return pa.LargeListViewArray.from_arrays(starts, lengths, self.cells).to_pylist()
 
     def column(self, place: int) -> Any:
         """A row that is too short gets the very first cell, which is empty."""

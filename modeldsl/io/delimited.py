@@ -42,7 +42,7 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
     separator = separator or separators.likeliest(head.decode())
     mark = separators.delimiter(separator)
     sample = Rows(separators.plain(head, separator), mark, options.skip or 0)
-    rows, lines = [sample[row] for row in range(len(sample.lines))], sample.lines.tolist()
+    rows, lines = sample.lists(), sample.lines.tolist()
     if _lacks_a_corner(rows, separator, head) and not options.no_header:
         rows[0] = ["", *rows[0]]
     layout = Layout.of(rows, lines, source, replace(options, separator=separator[0]), notes)
@@ -69,8 +69,8 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
         whole = Rows(separators.plain(b"".join(pieces()), separator), mark, skipped)
         _check_quotes(whole, len(names), mark, source)
         cells = [whole.column(place) for place in range(len(names))]
-        others = np.flatnonzero(whole.lengths != len(names)).tolist()
-        ragged = {int(whole.lines[row]): whole[row] for row in others}
+        is_ragged = whole.lengths != len(names)
+        ragged = dict(zip(whole.lines[is_ragged].tolist(), whole.lists(is_ragged)))
         grid = Grid(names, cells, lines=whole.lines, ragged=ragged)
     assumed = [f"{name} text" for name in sorted(encodings - {"utf-8"}) if not options.encoding]
     if separator != "," and not options.separator and len(names) > 1:
@@ -167,11 +167,12 @@ def _check_quotes(rows: Rows, width: int, separator: str, source: str) -> None:
             f"A quote opened on line {rows.lines[-1]} of {source} is never closed.",
             'Close it, or double it ("") if it is part of the text.',
         )
-    for row in np.flatnonzero(rows.spans > 1).tolist():
-        kinds = [shape(part.split(separator)) for part in separator.join(rows[row]).splitlines()]
+    is_long = rows.spans > 1
+    for row, line, span in zip(rows.lists(is_long), rows.lines[is_long], rows.spans[is_long]):
+        kinds = [shape(part.split(separator)) for part in separator.join(row).splitlines()]
         if sum(len(k) == width > 1 and NUMBER in k for k in kinds) > 1:  # words could be prose
             raise ScriptError(
-                f"A quote on line {rows.lines[row]} of {source} is closed only on line "
-                f"{rows.lines[row] + rows.spans[row] - 1}, which makes one cell of those rows.",
+                f"A quote on line {line} of {source} is closed only on line {line + span - 1}, "
+                "which would make one cell of those rows.",
                 'Remove it. If it is part of the text, double it ("") and quote the whole cell.',
             )

@@ -10,7 +10,7 @@ year,rain,sun           the header: of the rows above the table, it names the mo
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -20,7 +20,7 @@ from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.io import shapes
-from modeldsl.io.grid import Options, line_numbers
+from modeldsl.io.grid import NUMBER_GAPS, Options, line_numbers
 from modeldsl.io.shapes import EMPTY, FIGURES, WORD, Judged, Row, filled, is_comment, shape
 
 SEARCHED_ROWS = 400
@@ -39,14 +39,12 @@ class Layout:
 
     @classmethod
     def of(
-        cls, rows: Sequence[Row], lines: Sequence[int], source: str, options: Options, notes: Notes
+        cls, every: Iterable[Row], lines: Sequence[int], source: str, options: Options, notes: Notes
     ) -> Layout:
-        """`rows` has no blank rows, and `lines` gives their numbers."""
-        if not rows:
+        """`every` gives the rows that are not blank, and `lines` their numbers."""
+        if not (rows := list(_enough(every))):
             raise ScriptError(f"{source} is empty.", "It needs a header row, and data below it.")
-        cells = np.cumsum([len(filled(row[:80])) * (not is_comment(row)) for row in rows])
-        first = [r[: shapes.JUDGED_COLUMNS] for r in rows[: int(np.sum(cells < _JUDGED_CELLS))]]
-        left, right = _first_columns(first)
+        left, right = _first_columns(first := [row[: shapes.JUDGED_COLUMNS] for row in rows])
         first = [row[left:right] or [""] for row in first]
         run = _first_table(first)
         # A short run may be chance, so the rows that follow it without a blank have their say.
@@ -79,6 +77,14 @@ class Layout:
                 f"header ({words}). To keep such rows, add `every row` to `load`."
             )
         return cls(names, start, left, usual)
+
+
+def _enough(rows: Iterable[Row]) -> Iterator[Row]:
+    cells = 0
+    for row in rows:
+        yield row
+        if (cells := cells + len(filled(row[:80])) * (not is_comment(row))) > _JUDGED_CELLS:
+            break
 
 
 def _could_be_data(row: Row, below: Row) -> bool:
@@ -134,7 +140,8 @@ def _header(
     for place, row in enumerate(above[: run.start + 1]):
         named, is_remark = len(row.filled) + (not row.cells[0].strip()), is_comment(rows[place])
         is_named = row.could_name(above[-1 if place == run.start else run.start])
-        is_words = not row.fitting and (named >= width or not has_figures)
+        are_words = all(cell.isalpha() and cell not in NUMBER_GAPS for cell in row.fitting)
+        is_words = are_words and (named >= width or not has_figures)  # even `pending,refused`
         is_long = len(row.cells) > len(usual)
         if is_remark and (place + 1 < run.start or len(row.cells) != len(usual)):
             continue

@@ -5,20 +5,21 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from modeldsl.io.shapes import COMMENT, NUMBER, kind
+from modeldsl.io.shapes import NUMBER, kind
 
 WIDE_SPACE = "  "  # columns that are lined up, whose cells may hold single spaces
 NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 NAMES[WIDE_SPACE] = "runs of spaces"
 _RUNS = {" ": r"[ \t]+", WIDE_SPACE: r"[ \t]{2,}|\t"}
 _QUOTED = re.compile(rb'("[^"\n]*")')
+_COMMENT = r"\s*(#($|[\s#])|// |% )"
 _STAND_IN = "\x1f"
 
 
 def likeliest(text: str) -> str:
     """The separator that cuts the most lines into one number of cells."""
     bare = re.sub(r'(?<![^\s,;|"])"[^"]*"', '"', text)
-    lines = [line for line in bare.splitlines() if line.strip() and not re.match(COMMENT, line)]
+    lines = [line for line in bare.splitlines() if line.strip() and not re.match(_COMMENT, line)]
     fits = {separator: _fit(lines, separator) for separator in NAMES if separator in bare}
     fits.setdefault(",", 0)
     best = max(fits, key=fits.__getitem__)

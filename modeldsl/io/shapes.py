@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from modeldsl.core.numerals import as_float
@@ -20,17 +21,17 @@ Row = Sequence[str]
 JUDGED_COLUMNS = 200  # the rest of a wide table would tell no more
 EMPTY, GAP, NUMBER, DATE, WORD = " ", "?", "9", "d", "a"
 FIGURES = {NUMBER, DATE}
-COMMENT = r"\s*(#($|[\s#])|// |% )"
+_COMMENT, _REMARK = re.compile(r"\s*#($|#|\s(?!of ))"), re.compile(r"#\D.*[ :=]|// |% ")
 _KINDS = re.compile(
     r"(?P<number>[-+−(<>$€£¥ ]*[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?[%)€* ]*)"
     r"|(?P<date>\d+([-/:]\d+)+([ T][-+\d:.]+ ?[A-Z]*)?)"
-    r"|(?P<gap>[-.*:…]+|absent|unknown|missing|refused|pending|(?i:tb[ad]|n\.[ad]\.?))"
+    r"|(?P<gap>[-.*:…]+|<[A-Z]+|(?i:absent|unknown|missing|refused|pending|tb[ad]|n[./][ad]\.?))"
 )
 _LETTERS = {"number": NUMBER, "date": DATE, "gap": GAP}
 _GAPS = {*NUMBER_GAPS} - {"na"}  # sodium
 _DESCRIPTION = re.compile(r'^\{"|\w!!\w|\w \w+\?$')  # as surveys and censuses are exported
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|(in|per|sq\.?) .+|\S*[/°%$€£¥²³]\S*|USD|EUR|GBP|CHF|pp[mb]"
+    r"[(\[].*[)\]]|(in|per|sq\.?) .+|(?![<>]|[\d.]+[°a-z])\S*[/°%$€£¥²³]\S*|USD|EUR|GBP|CHF|pp[mb]"
     r"|[kcdmnµuMh]?([mglLsWVJN][23]?|Pa|Hz|Wh|mol|cal)|mmHg|[br]pm|mp[hg]|hp|ha|dB|oz|mi|ft|in"
     r"|(?i:(kilo|centi|milli)?(metre|meter|gram|litre|liter)s?|people|inch(es)?|feet|deg\w*"
     r"|(year|yr|month|week|day|hour|hr|h|minute|min|second|sec|dollar|euro|pound|lb|unit|percent"
@@ -38,6 +39,7 @@ _UNIT = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def kind(cell: str) -> str:
     if (cell := cell.strip()[:40]) in _GAPS:
         return GAP if cell else EMPTY
@@ -49,14 +51,12 @@ def shape(row: Row) -> str:
 
 
 def filled(row: Row) -> list[str]:
-    return [cell.strip() for cell in row if cell.strip()]
+    return list(filter(None, map(str.strip, row)))
 
 
 def is_comment(row: Row) -> bool:
     """`#1 hit,7`, `#ff0000,` and `% change,7` are data, and `#units: mm` is not."""
-    if re.match(r"\s*#($|#|\s(?!of ))", row[0]):
-        return True
-    return bool(re.match(r"#\D.*[ :=]|// |% ", row[0])) and NUMBER not in shape(row[1:])
+    return bool(_COMMENT.match(row[0]) or (_REMARK.match(row[0]) and NUMBER not in shape(row[1:])))
 
 
 def usual_shape(shapes: Sequence[str]) -> str:
@@ -74,7 +74,7 @@ def runs(shapes: Sequence[str]) -> list[range]:
         same = sum(a == b or GAP in (a, b) for a, b in pairs)
         return same > sum(WORD in pair for pair in pairs) or not FIGURES & {*one, *other}
 
-    starts = [0, *(i for i in range(1, len(shapes)) if not agree(shapes[i - 1], shapes[i]))]
+    starts = [0, *(i for i, (a, b) in enumerate(pairwise(shapes), 1) if a != b and not agree(a, b))]
     return [range(start, stop) for start, stop in pairwise([*starts, len(shapes)])]
 
 

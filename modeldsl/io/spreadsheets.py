@@ -43,7 +43,7 @@ def read_spreadsheet(path: Path, source: str, options: Options, notes: Notes) ->
     name, xml, everything, merges = max(read, key=lambda each: len(each[2]))
     numbered = list(enumerate(everything, 1))[options.skip : options.through]
     lines = [line for line, row in numbered if any(map(cell_text, row))]
-    first = [list(map(cell_text, everything[line - 1])) for line in lines[:SEARCHED_ROWS]]
+    first = (list(map(cell_text, everything[line - 1])) for line in lines[:SEARCHED_ROWS])
     if uncomputed := [cell.decode() for cell in _UNCOMPUTED.findall(xml if b"<f" in xml else b"")]:
         notes.warn(
             f"{source} has formulas with no stored value, which are read as gaps: "

@@ -6,7 +6,6 @@ could be data is kept.
 
 from __future__ import annotations
 
-import functools
 import itertools
 import re
 from collections.abc import Iterable, Sequence
@@ -85,12 +84,12 @@ class _Body:
         assert grid.lines is not None
         self.grid, self.columns, self.lines = grid, columns, grid.lines
         self.names = [name.strip() for name in grid.names[: len(columns)]]
-        self.row = functools.lru_cache(64)(self._row)
+        self.is_wordy = not FIGURES & {*grid.usual}
         steps = np.diff(self.lines, prepend=self.lines[0])
         # Some files have a blank after every row.
         self.blanks = steps - (steps[1:].min(initial=2) if len(steps) > 3 else 1)
 
-    def _row(self, row: int) -> Judged:
+    def row(self, row: int) -> Judged:
         def text(cells: Column | pa.Array) -> str:
             if not isinstance(cells, Column):
                 return cells[row].as_py().strip()
@@ -126,11 +125,11 @@ class _Body:
         return len(ragged) == 1 or bool(is_one)
 
     def is_comment(self, row: int) -> bool:
-        first, is_ragged = self.row(row).cells[0], bool(self._ragged(row))
-        is_misplaced = is_ragged or self.grid.usual[:1] in FIGURES
-        is_marked = first[:1] == "#" and first not in NUMBER_GAPS
-        is_plain = shapes.is_comment(self.row(row).cells) and (first != "#" or self.is_lone(row))
-        return (is_marked and is_misplaced) or is_plain
+        own = self.row(row)
+        if own.cells[0][:1] == "#" and (self._ragged(row) or self.grid.usual[:1] in FIGURES):
+            return own.cells[0] not in NUMBER_GAPS
+        is_odd = self.is_lone(row) or (bool(own.words) and not own.has_figures)
+        return shapes.is_comment(own.cells) and is_odd
 
     def is_note(self, row: int) -> bool:
         own = self.row(row)
@@ -140,9 +139,8 @@ class _Body:
             is_misplaced &= not re.fullmatch(r"\S*\d\S*", text)  # unless it is a code
             return bool(_MARKED.match(text) or _REMARK.match(text) or is_misplaced)
         is_odd = is_misplaced or self._ragged(row) or ":" in own.cells[0]
-        return bool(is_odd and _MARKED.match(text)) or (
-            own.cells[0][-1:] == ":" and bool(own.words)
-        )
+        is_keyed = own.words and own.cells[0].endswith(":")
+        return bool(is_keyed or (is_odd and _MARKED.match(text)))
 
     def is_text(self, row: int) -> bool:
         return self.is_lone(row) or self.is_note(row)
@@ -157,13 +155,9 @@ class _Body:
     def names_columns(self, row: int) -> bool:
         own = self.row(row)
         is_named = len(own.filled) > 1 and own.could_name(self.row(row + 1), may_be_scale=False)
-        if not FIGURES & {
-            *self.grid.usual
-        }:  # words alone: it has its own where others share theirs
-            shared = [c for c in self.columns if c.levels and 2 * len(c.levels) < len(c)]
-            is_named = len(shared) > 1 and all(
-                np.sum(c.values == c.values[row]) == 1 for c in shared
-            )
+        if self.is_wordy:  # a header has words of its own, where other rows share theirs
+            shared = [c.values for c in self.columns if 2 * len(c.levels or c) < len(c)]
+            is_named = len(shared) > 1 and all(np.sum(v == v[row]) == 1 for v in shared)
         return is_named or own.cells == self.names
 
     def ends_before(self, row: int) -> bool:
@@ -181,9 +175,8 @@ class _Body:
             return True
         is_under_text = self.is_lone(row - 1) or self.is_comment(row - 1)
         is_titled = is_under_text and (len(own.words) > 1 or own.cells == self.names)
-        are_names = (
-            own.is_heading or {*own.words} & {*self.names} or len({*own.words}) == len(own.cells)
-        )
+        words = set(own.words)
+        are_names = own.is_heading or words & {*self.names} or len(words) == len(own.cells)
         is_new = are_names and own.cells != self.names
         is_header = self.names_columns(row) and self.row(row + 1).has_figures
         return bool(is_header and (is_titled or is_new))

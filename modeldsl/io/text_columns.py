@@ -25,6 +25,8 @@ from modeldsl.syntax.printing import written_text
 
 # As 57.3K and 12M are, but not the class 3B.
 _ABBREVIATED = r"^[-+]?\d[\d,]*[.,]\d+ ?([kKMBT]|[mb]n)$|^[-+]?[1-9]\d+ ?([kKM]|[mb]n)$"
+_MEASURED = r"^[-+]?\d+([.,]\d+ ?| )[a-zµ°][a-zA-Z/²³]{0,4}$"  # as 39.1 mm is
+_MOST_DOSES = 12  # so few values with a unit are the levels of a category
 
 
 class TextColumn:
@@ -44,7 +46,8 @@ class TextColumn:
         self.present: Mask = ~gap.to_numpy(zero_copy_only=False)
         self.numerals = Numerals.of(self.distinct)
         self.numeric = self.numerals.numeric & self.present
-        self.is_numeric = self._is_mostly(self.numeric | self.numerals.matching(_ABBREVIATED))
+        self.worded = _ABBREVIATED + f"|{_MEASURED}" * (len(self.distinct) > _MOST_DOSES)
+        self.is_numeric = self._is_mostly(self.numeric | self.numerals.matching(self.worded))
 
     def _is_mostly(self, cells: Mask) -> bool:
         """By rows; or by distinct values, as where an unknown mark for a gap fills most rows."""
@@ -130,8 +133,8 @@ class TextColumn:
         as_category = f"`factor {name}` makes it a category"
         if (words := self.present & ~numerals.fits[decimal]).any():
             hint = f"{either} makes such cells missing; {as_category}."
-            if numerals.matching(_ABBREVIATED).any():
-                hint = f"Write such numbers out in the file. Or {hint}"
+            if numerals.matching(self.worded).any():
+                hint = f"Write them as plain numbers in the file. Or {hint}"
             first = self.distinct[self.codes[0]].as_py()
             if words[self.codes[0]] and self._count(words) == 1 and first[:1].isalpha():
                 hint += " If that row is the real header, `load` with `skip`."

@@ -146,6 +146,13 @@ def test_numbers_with_a_letter_for_thousands_are_refused_in_a_model():
     assert '"57.3K" in row 1' in failure("load d.csv; fit y ~ volume")
 
 
+def test_many_numbers_with_a_unit_are_refused_but_a_few_doses_are_levels():
+    rows = "".join(f"{n % 7},{n}.5 mm,{n % 3}.5 mg\n" for n in range(20))
+    Path("d.csv").write_text("y,length,dose\n" + rows)
+    assert '"0.5 mm" in row 1' in failure("load d.csv; fit y ~ length")
+    assert len(last("load d.csv; fit y ~ dose").tables["coefficients"]) == 3
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("name", ["d.csv", "d.json", "d.parquet"])
 def test_long_whole_numbers_stay_apart_beside_a_gap(name, sign):

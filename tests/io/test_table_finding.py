@@ -51,6 +51,7 @@ def test_summaries_under_a_table_are_left_out(foot):
         "cereal,shelf,cal\nA,1,110\nKix,2,110\nTotal Corn Flakes,3,110\nTrix,2,120",
         BODY + "Average,3,4",
         BODY + "Total,8,4",
+        BODY + "# staff,8,8.5",
         BODY + "Min Lee,1,2.5\nMax Roe,9,9.7",
         BODY + "Star Wars: A New Hope,,\nUp,,",
         "g,x,y\nz,tbd,pending" + BODY[5:],
@@ -185,7 +186,7 @@ def test_a_last_row_that_could_be_data_is_kept(last_row):
         ("g,x,y\n(1),(2),(3)" + BODY[5:], "line 2"),
         ("g,x,y\nA,1,2\n,kg,mm" + BODY[5:], "lines 2 and 3"),
         ("g,x,y\nAverage,4.6,5.68" + BODY[5:], "line 2"),
-        (BODY.replace("c,4", "# z,8,8.5\nc,4"), "line 4"),
+        (BODY.replace("c,4", "# checked, twice, by Ann\nc,4"), "line 4"),
         ("".join(f"key {n},{n}.5\n" for n in range(9)) + "\n" + BODY, "lines 1 to 9"),
         ("g,x,y\n,mass,length" + BODY[5:], "line 2"),
         (BODY + "Figures are provisional.,,\n", "line 7"),
@@ -230,7 +231,9 @@ def test_a_first_row_with_a_gap_is_no_header(first):
     assert len(loaded(f"# By hand\n#\n{first}\n2,151,b,0.1\n3,158,b,0.2\n")[0]) == 3
 
 
-@pytest.mark.parametrize("header", ["g,400,402,404", "g,1/22/20,1/23/20,1/24/20", "#,a,b,c"])
+@pytest.mark.parametrize(
+    "header", ["g,400,402,404", "g,1/22/20,1/23/20,1/24/20", "#,a,b,c", "g,paid,pending,refused"]
+)
 def test_a_header_need_not_be_words(header):
     assert list(loaded(f"{header}\na,.1,.5,.2\nb,.3,.1,.4\n")[0]) == header.split(",")
 
