@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from modeldsl.frontends.scikit_learn import Classifier, Regressor
     from modeldsl.session import Session, run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Classifier",
     "Note",
