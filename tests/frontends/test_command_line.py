@@ -34,7 +34,10 @@ def process(*arguments, **options):
     return subprocess.run([*COMMAND, *arguments], capture_output=True, timeout=100, **options)
 
 
-@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.mdsl")), ids=lambda p: p.stem)
+EXAMPLES = sorted([*ROOT.glob("examples/*.mdsl"), *ROOT.glob("examples/lessons/*.mdsl")])
+
+
+@pytest.mark.parametrize("script", EXAMPLES, ids=lambda path: path.stem)
 def test_examples_run_and_fit_80_columns(script, call):
     status, out, err = call(str(script))
     assert (status, err) == (0, "")
