@@ -24,7 +24,9 @@ from modeldsl.syntax.grammar import grammar, keywords
 from modeldsl.syntax.parser import parse
 from modeldsl.syntax.printing import written
 
-COLUMNS = ["y", "y", "x", "x", "z", "g", "g", "k", "b", "by", "`a b`", "देश", "when", "odd"]
+COLUMNS = ["y", "y", "x", "x", "z", "g", "g", "k", "b", "by", "`a b`", "देश", "when", "odd", "cooks"]
+SUFFIXES = ["csv", "csv", "xlsx", "json", "md", "tex", "parquet", "html", "model", "sql", "py", "R"]
+RESPONSES = ["y", "y", "y", "b", "k", "g", "by", "log(y)", "odd", "survival(y, b)"]
 WORDS = {
     "COLUMN": COLUMNS,
     "NUMBER": ["0", "1", "2", "2", "3", "5", "0.5", "20%", "1e300", "$x"],
@@ -35,13 +37,11 @@ WORDS = {
     "DATA_OR_MODEL": ["d", "e", "m1", "train", "test"],
     "DATA": ["d", "e", "test", "out.csv"],
     "NEW_NAME": ["m1", "e", "x", "new"],
-    "CRITERION": list(CRITERIA),
+    "CRITERION": [*CRITERIA, "rmse", "auc"],
     "FAMILY": list(FAMILIES),
     "LINK": ["log", "logit", "probit", "cloglog", "inverse", "identity"],
     "TABLE": ["data", "script", "model"],
-    "PATH": [
-        f"out.{suffix}" for suffix in ("csv", "csv", "xlsx", "json", "md", "tex", "parquet", "html")
-    ],
+    "PATH": [f"out.{suffix}" for suffix in SUFFIXES],
     "DEFAULT": ["x", "2", "out.csv"],
     "MARK": [",", "tab"],
     "EXAMPLE": ["unknown"],
@@ -61,7 +61,7 @@ WORDS = {
     },
 }
 TERMS = [
-    *COLUMNS,
+    *COLUMNS[:-1],
     ".",
     "0",
     "x:g",
@@ -73,7 +73,7 @@ TERMS = [
     "spline(z, 2)",
     "log(k + 1)",
 ]
-TERMS += ["scale(x)", "I(x > mean(x))", "cut(z, 0)", "x:z"]
+TERMS += ["scale(x)", "I(x > mean(x))", "cut(z, 0)", "x:z", "bspline(x, 0)", "m1"]
 RULES = defaultdict(list)
 for rule in grammar().rules:
     RULES[rule.origin.name].append([symbol.name for symbol in rule.expansion])
@@ -81,7 +81,7 @@ for rule in grammar().rules:
 
 def generate(symbol, chance, depth=0):
     if symbol == "formula" and chance.random() < 0.9:  # most drawn formulas would fail at once
-        response = chance.choice(["y", "y", "y", "b", "k", "log(y)", "odd"])
+        response = chance.choice(RESPONSES)
         return f"{response} ~ {' + '.join(chance.sample(TERMS, chance.randint(1, 4)))}"
     if symbol == "atom" and chance.random() < 0.2:
         name, function = chance.choice(list((FUNCTIONS | TERM_FUNCTIONS).items()))
