@@ -21,6 +21,7 @@ from modeldsl.families.links import LINKS
 from modeldsl.inference.covariance import Covariance
 from modeldsl.linalg.arrays import positions_in
 from modeldsl.models import conditions, validation_set
+from modeldsl.models.fitted_model import FittedModel
 from modeldsl.models.model import Model
 from modeldsl.models.model_frame import ModelFrame
 from modeldsl.models.recipe import Recipe, Written
@@ -45,10 +46,11 @@ def recipe_of(
     terms = {name: node for name, node in clauses.items() if node}
     in_formula = _named_models(workspace, request.formula.terms)
     if response is None:
-        in_formula = {request.base: workspace.models[request.base], **in_formula}
-    inherited = [model.recipe for model in in_formula.values()]
+        in_formula = {request.base: workspace.all_models[request.base], **in_formula}
+    inherited = [model.recipe for model in in_formula.values() if isinstance(model, Model)]
     filters, trims = conditions.parted(request.where, data, workspace.current_model)
-    filters = list(dict.fromkeys([*(each for r in inherited for each in r.filters), *filters]))
+    carried = (data.resolved(each) for model in in_formula.values() for each in model.filters)
+    filters = list(dict.fromkeys([*carried, *filters]))
     data = conditions.filtered(data, filters, notes)
     family = FAMILIES[request.family] if request.family else None
     link = LINKS[request.link] if request.link else None
@@ -56,12 +58,12 @@ def recipe_of(
     covariance = covariance_of(request, data)
     if base := next(iter(in_formula.values()), None):
         response = response or base.formula.response
-        if not weights and base.frame.weights_column:
-            weights = data.resolve(ex.Word(base.frame.weights_column))
+        if not weights and base.predictor.weights_column:
+            weights = data.resolve(ex.Word(base.predictor.weights_column))
         if covariance.is_classical and request.has_errors:
-            cluster = base.frame.covariance.cluster
+            cluster = base.covariance.cluster
             covariance = replace(
-                base.frame.covariance, cluster=cluster and data.resolve(ex.Word(cluster))
+                base.covariance, cluster=cluster and data.resolve(ex.Word(cluster))
             )
         is_same = not request.formula.response or data.resolved(response) == base.formula.response
         if is_same and not family:
@@ -87,7 +89,13 @@ def recipe_of(
     formulas = {name: model.stands_for for name, model in named.items()}
     formula = written.formula(data, formulas, notes)
     frame = ModelFrame.of(formula, data, family, link, weights, covariance, folding.columns, notes)
-    parents = {name: model.recipe for name, model in named.items() if model.has_chosen_terms}
+    parents = {n: m.recipe for n, m in named.items() if isinstance(m, Model) and m.has_chosen_terms}
+    for model in named.values():
+        if not isinstance(model, Model) and (model.is_searched or not model.surviving_terms.all()):
+            notes.say(
+                f"{model.name} was loaded, so its name stands for the terms that it chose, and not "
+                "for its search. On the rows that chose them, they look better than they are."
+            )
     recipe = Recipe(frame, written=written, models=formulas, parents=parents, filters=(*filters,))
     earlier = list(dict.fromkeys(each for r in inherited for each in r.trims))
     return conditions.trimmed(recipe, earlier, trims, notes)
@@ -97,9 +105,9 @@ def covariance_of(request: requests.TakesErrors, data: Dataset) -> Covariance:
     return Covariance(request.robust, data.resolve(request.cluster) if request.cluster else None)
 
 
-def _named_models(workspace: Workspace, *terms: ex.Node) -> dict[str, Model]:
+def _named_models(workspace: Workspace, *terms: ex.Node) -> dict[str, FittedModel]:
     """Where a name could be a column too, it is the column."""
-    models, columns = workspace.models, workspace.data.columns
+    models, columns = workspace.all_models, workspace.data.columns
     named = (name for name in ex.names_in(*terms) if name in models)
     return {name: models[name] for name in named if not find_column(name, columns)}
 

@@ -118,7 +118,7 @@ def explain(request: requests.Explain, workspace: Workspace) -> Result:
     return Result(
         {"sentences": pd.DataFrame(sentences, columns=["topic", "text"])},
         lambda: [Paragraph(text, spaced=True) for _, text in sentences],
-        lambda: coefficient_plot(model, summaries.coefficients(model), 0.95),  # type: ignore[arg-type]
+        lambda: coefficient_plot(model, summaries.coefficients(model), 0.95),
     )
 
 

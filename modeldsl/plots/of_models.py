@@ -9,11 +9,11 @@ from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.figures import Axis, Figure, Guide, Mark, Panel, Points, Ranges
 from modeldsl.formula.design import INTERCEPT
-from modeldsl.models.model import Model
+from modeldsl.models.fitted_model import FittedModel
 from modeldsl.plots.variables import MAX_NAMES
 
 
-def coefficient_plot(model: Model, table: pd.DataFrame, level: float) -> Figure:
+def coefficient_plot(model: FittedModel, table: pd.DataFrame, level: float) -> Figure:
     table = table[model.estimates.estimated] if model.is_shrunk else table.dropna(subset="estimate")
     table = slopes if len(slopes := table[table.term != INTERCEPT]) else table
     if table.empty:

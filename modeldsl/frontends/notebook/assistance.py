@@ -52,7 +52,7 @@ def _questions(cell: str, cursor: int, workspace: Workspace) -> Iterator[str]:
     keyword = _WORD.search(before)
     if word and keyword and not cell.startswith("(", word.end()):
         name = word[0].strip("`")
-        if name in workspace.models:
+        if name in workspace.all_models:
             yield f"summary {written_name(name)}"
         if workspace.current_data and name in workspace.current_data.columns:
             yield f"describe {written_name(name)}"

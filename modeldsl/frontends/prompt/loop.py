@@ -109,7 +109,7 @@ class _Engine:
 
     def status(self) -> str:
         workspace = self._session and self._session.workspace
-        data, model = workspace and workspace.current_data, workspace and workspace.current_model
+        data, model = workspace and workspace.current_data, workspace and workspace.chosen_model
         parts = [f"data {data.name} ({phrasing.count(len(data), 'row')})" if data else "no data"]
         parts.append(f"model {model.name}: {model.formula}" if model else "no model")
         text, room = (
