@@ -17,7 +17,6 @@ from modeldsl.models.model import Model
 from modeldsl.models.recipe import Recipe
 from modeldsl.plots.of_residuals import residual_plots
 from modeldsl.plots.of_searches import search_plot
-from modeldsl.search.simplest import SimplestSubset
 from modeldsl.search.stepwise import Stepwise
 from modeldsl.search.subsets.branch_and_bound import Subsets
 from modeldsl.syntax import expression_nodes as ex
@@ -129,6 +128,5 @@ def step(request: requests.Step, workspace: Workspace) -> Result:
 def subsets(request: requests.Subsets, workspace: Workspace) -> Result:
     recipe, settings = search_of(request, workspace)
     per_size = request.top if "top" in request.given else 1
-    kind = SimplestSubset if request.one_se else Subsets
-    search = kind(**settings, top=request.top, seconds=request.within, per_size=per_size)
+    search = Subsets(**settings, top=request.top, seconds=request.within, per_size=per_size)
     return made(request, workspace, replace(recipe, selection=search))

@@ -131,8 +131,8 @@ def _unproved(late: OutOfTime, recipe: Recipe) -> ScriptError:
         standing = f"not proved, but at most {phrasing.number(late.gap, 3)} from the best score"
     return ScriptError(
         f"{late.message} The best so far is {standing}: `fit {best}{_clauses(recipe)}`.",
-        "Narrow it with `max`, `keep`, `top 1` or fewer terms (bic is proved soonest), allow "
-        "longer with `within`, or use `step both`.",
+        "Narrow it with `keep`, `top 1`, fewer terms or a small `max` (bic is proved soonest), "
+        "allow longer with `within`, or use `step both`.",
     )
 
 

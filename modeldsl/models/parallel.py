@@ -33,7 +33,7 @@ Answer = TypeVar("Answer")
 
 TRIAL_SECONDS = 0.05  # of work that is timed before the rest is judged by it
 WORTHWHILE_SECONDS = 3.0  # of work left, from which workers repay their start
-_BATCH_SECONDS = 0.1
+_BATCH_SECONDS = 0.15
 _WORKER_BYTES = 200_000_000  # its libraries
 _WORKING_COPIES = 6  # of the data that it is sent
 
@@ -50,9 +50,9 @@ def mapped(
 ) -> list[Answer]:
     """`function` of each item, in order, reported as "`noun` 12 of 1,000".
 
-    The function may be a closure, but must answer only by what it returns: a worker has a copy of
-    all that it refers to. Given a `count`, the items are drawn only as they are needed. `pace`
-    is the seconds that each is known to take, which spares a few slow ones their trial.
+    The function may be a closure, but must answer only by the plain data that it returns: a worker
+    has a copy of all that it refers to. Given a `count`, the items are drawn only as they are
+    needed. `pace` is the seconds that each is known to take, which spares slow ones their trial.
     """
     if count is None:
         items = items if isinstance(items, Sized) else list(items)
@@ -129,7 +129,7 @@ class _Run:
         def tasks() -> Iterator[Any]:
             while batch := list(islice(self.items, size)):
                 sent.append(batch)
-                yield joblib.delayed(_in_worker)(key, packed, batch, with_kernels)
+                yield joblib.delayed(_in_worker)(key, packed, pickle.dumps(batch), with_kernels)
 
         is_streamed = backend.supports_return_generator
         form = "generator" if is_streamed else "list"
@@ -138,7 +138,7 @@ class _Run:
             with joblib.Parallel(jobs, return_as=form, batch_size=1) as workers:
                 with _interrupts_held() if is_streamed else nullcontext():
                     batches = workers(tasks())
-                for answers in batches:
+                for answers in map(pickle.loads, batches):
                     self.answers += answers
                     self.here(sent.popleft()[len(answers) :])
                     progress.report(self._place)
@@ -164,8 +164,10 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _in_worker(key: str, packed: Any, batch: list[Any], with_kernels: bool) -> list[Any]:
-    """The answers up to the first failure."""
+def _in_worker(key: str, packed: Any, batch: bytes, with_kernels: bool) -> bytes:
+    """The answers up to the first failure. joblib is slow over many small arrays, so both come
+    already pickled.
+    """
     answers, token = [], _is_inside.set(True)
     try:
         with quietly(), one_thread(), nullcontext() if with_kernels else kernels.turned_off():
@@ -173,8 +175,8 @@ def _in_worker(key: str, packed: Any, batch: list[Any], with_kernels: bool) -> l
                 _unpacked.clear()
                 function = _unpacked[key] = pickle.loads(packed)
             with suppress(Exception):
-                for item in batch:
+                for item in pickle.loads(batch):
                     answers.append(function(item))
     finally:
         _is_inside.reset(token)
-    return answers
+    return pickle.dumps(answers)

@@ -51,7 +51,7 @@ class HeldOut(Scorer):
         return bool(holds and self.problem.family.rows_are_independent_terms)
 
     @property
-    def folds(self) -> Positions | None:
+    def partition(self) -> Positions | None:
         """Each row's fold, if the error is that of predicting each fold from all the others."""
         is_plain = self.errs_as_much_as_its_fit and len(self.passes) == 1
         return self.passes[0].folds if is_plain else None

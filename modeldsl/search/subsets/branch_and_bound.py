@@ -60,4 +60,5 @@ class Subsets(Search):
                 f"{self.criterion.label} is undefined for every model on {len(problem):,} rows.",
                 "Keep fewer terms, or use another criterion.",
             )
-        return SubsetsResult(entries[0].model, self, scorer, context, entries)
+        settled = self.settled_on(scorer, entries[0], entries)
+        return SubsetsResult(settled.model, self, scorer, context, entries)

@@ -86,9 +86,8 @@ class Tree:
         incumbents, scorer = self.incumbents, self.incumbents.scorer
         if not (self._is_linear and isinstance(scorer, CrossValidated | LeaveOneOut)):
             return None
-        holds = scorer.scored.all() and not self.problem.relearn
         is_full = incumbents.best_size == incumbents.most < len(self.scope)
-        return scorer.folds if holds and not is_full else None
+        return None if is_full else scorer.partition
 
     def _dearest_first(self) -> Positions:
         """Deciding first on the terms that matter most makes the bound bite early."""
