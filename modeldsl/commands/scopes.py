@@ -49,7 +49,7 @@ def recipe_of(
         in_formula = {request.base: workspace.all_models[request.base], **in_formula}
     inherited = [model.recipe for model in in_formula.values() if isinstance(model, Model)]
     filters, trims = conditions.parted(request.where, data, workspace.current_model)
-    carried = (data.resolved(each) for model in in_formula.values() for each in model.filters)
+    carried = (conditions.carried(c, m.name, data) for m in in_formula.values() for c in m.filters)
     filters = list(dict.fromkeys([*carried, *filters]))
     data = conditions.filtered(data, filters, notes)
     family = FAMILIES[request.family] if request.family else None

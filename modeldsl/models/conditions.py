@@ -19,6 +19,7 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data import changes
 from modeldsl.data.dataset import Dataset
+from modeldsl.data.names import find_column
 from modeldsl.models.building import build
 from modeldsl.models.model import Model
 from modeldsl.models.recipe import Recipe, Trim
@@ -80,14 +81,19 @@ def _conjuncts(node: ex.Node) -> Iterator[ex.Node]:
         yield node
 
 
+def carried(condition: ex.Node, model: str, data: Dataset) -> ex.Node:
+    """A condition that came with a model's name, in this data's spelling."""
+    if lost := [name for name in ex.names_in(condition) if not find_column(name, data.columns)]:
+        raise ScriptError(
+            f"The name {model} brings a `where` on `{lost[0]}`, which is not in {data.name}.",
+            "To do without that condition, write the formula out in full.",
+        )
+    return data.resolved(condition)
+
+
 def filtered(data: Dataset, conditions: Sequence[ex.Node], notes: Notes) -> Dataset:
     if not conditions:
         return data
-    if lost := [name for name in ex.names_in(*conditions) if name not in data.columns]:
-        raise ScriptError(
-            f"The model's name brings a `where` on `{lost[0]}`, which is not in {data.name}.",
-            "To do without that condition, write the formula out in full.",
-        )
     whole = conditions[0]
     if len(conditions) > 1:
         parts = tuple(ex.Parenthesized((each,), span=each.span) for each in conditions)

@@ -144,7 +144,7 @@ class Recipe:
             raise ScriptError(
                 f"This cannot allow for `where {written(trim.condition)}`, which picks rows by how "
                 "well they fit.",
-                "`crossvalidate` and `stability` can. Or write the formula out, without `where`.",
+                "`crossvalidate` and `bootstrap` can. Or write the formula out, without `where`.",
             )
         data, used = self.scope.data, self.scope.used if among is None else self.scope.used & among
         for recipe in list(self.lineage())[1:]:
