@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from modeldsl.core.columns import Column
-from modeldsl.io.grid import EXACT_WHOLES, Cells
+from modeldsl.io.grid import EXACT_WHOLES, Cells, require_room
 
 _BLOCK_BYTES = 1 << 18  # what stays in the processor's cache
 _LEAST_COLUMN_BYTES = 1 << 12  # each column of a block has a fixed cost, which wide files feel
@@ -74,12 +74,13 @@ class Rectangle:
     decimal: str
     gaps: tuple[str, ...]
 
-    def columns(self, pieces: Iterable[bytes], likely_rows: int) -> list[Cells]:
+    def columns(self, pieces: Iterable[bytes], likely_rows: int, source: str) -> list[Cells]:
         """A piece at a time, so that memory holds the finished columns and little else."""
         numbers, length, texts = np.empty((len(self.numeric), likely_rows)), 0, []
         for block, text in self._blocks(pieces):
             start, length = length, length + len(block)
             if length > numbers.shape[1]:
+                require_room(2 * length, self.width, source)
                 numbers = np.hstack([numbers[:, :start], np.empty((len(numbers), length))])
             numbers[:, start:length] = block.T
             texts.append(text)

@@ -56,17 +56,18 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
 
     def pieces() -> Iterator[bytes]:
         size = max(_PIECE_BYTES, 256 * len(head) // len(rows))  # enough rows, however wide
-        return _pieces(path, source, replace(options, skip=skipped), encodings, size)
+        for piece in _pieces(path, source, replace(options, skip=skipped), encodings, size):
+            yield separators.plain(piece, separator)
 
     likely_rows = int(1.2 * path.stat().st_size * len(rows) / len(head)) + 1
     require_room(likely_rows, len(names), source)
     try:
         rectangle, decimal = _rectangle(body, len(names), mark, options)
-        cells = rectangle.columns((separators.plain(p, separator) for p in pieces()), likely_rows)
+        cells = rectangle.columns(pieces(), likely_rows, source)
         grid = Grid(names, cells, decimal=decimal, lines=skipped + 1 + np.arange(len(cells[0])))
     except (Irregular, pa.ArrowInvalid):
-        require_memory(5 * path.stat().st_size, f"Reading {source}", TOO_LARGE)
-        whole = Rows(separators.plain(b"".join(pieces()), separator), mark, skipped)
+        require_room(3 * likely_rows, len(names), source, 5 * path.stat().st_size)
+        whole = Rows(b"".join(pieces()), mark, skipped)
         _check_quotes(whole, len(names), mark, source)
         cells = [whole.column(place) for place in range(len(names))]
         is_ragged = whole.lengths != len(names)

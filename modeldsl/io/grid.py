@@ -94,9 +94,10 @@ def agreed(signs: Iterable[str | None], otherwise: str | None = None) -> str | N
     return shown.pop() if len(shown) == 1 else None
 
 
-def require_room(rows: float, columns: int, source: str) -> None:
+def require_room(rows: float, columns: int, source: str, text: int = 0) -> None:
     """A cell takes 8 bytes, and some more while it is typed. Rows and columns cost too."""
-    require_memory(rows * (10 * columns + 32) + 2000 * columns, f"Reading {source}", TOO_LARGE)
+    needed = rows * (10 * columns + 32) + 2000 * columns + text
+    require_memory(needed, f"Reading {source}", TOO_LARGE)
 
 
 def line_numbers(lines: Sequence[int] | Positions) -> str:

@@ -25,7 +25,7 @@ from modeldsl.io.rds import read_r
 from modeldsl.io.spreadsheets import read_spreadsheet
 from modeldsl.io.stacking import common_style, stacked, style_of
 from modeldsl.io.tables import to_dataset
-from modeldsl.io.typed_formats import read_arff, read_arrow, read_sas, read_spss, read_stata
+from modeldsl.io.typed_formats import read_arff, read_arrow, read_readstat, read_stata
 from modeldsl.io.unpacking import copied, suffix_of, unpacked
 
 Reader = Callable[[Path, str, Options, Notes], Grid]
@@ -35,9 +35,9 @@ _KINDS: dict[str, tuple[str, Reader]] = {
     ".json .jsonl .ndjson": ("JSON", read_json),
     ".parquet .pq": ("Parquet", partial(read_arrow, "parquet")),
     ".feather .arrow": ("Feather", partial(read_arrow, "feather")),
-    ".sav .zsav": ("an SPSS file", read_spss),
+    ".sav .zsav": ("an SPSS file", partial(read_readstat, "sav")),
     ".dta": ("a Stata file", read_stata),
-    ".sas7bdat": ("a SAS file", read_sas),
+    ".sas7bdat": ("a SAS file", partial(read_readstat, "sas7bdat")),
     ".arff": ("ARFF", read_arff),
     ".rds .rdata .rda": ("an R data file", read_r),
 }

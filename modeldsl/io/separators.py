@@ -61,17 +61,14 @@ def plain(text: bytes, separator: str) -> bytes:
     if separator in ("\t", *_RUNS) and b"\\" in text:  # R writes a quote inside quotes as \"
         text = re.sub(rb'\\"(?=[^\t\r\n]*")', b'""', text)
     mark = delimiter(separator).encode()
-    if separator != _STAND_IN == delimiter(separator) or _has_spaced_quote(text, mark):
-        parts = _QUOTED.split(text)
-        outside = b"\0".join(parts[::2])
-        if separator in _RUNS:
-            outside = b"\n".join(map(bytes.strip, outside.splitlines()))
-        pattern = _RUNS.get(separator, re.escape(separator) + r"(?: +(?=\x00))?")
-        parts[::2] = re.sub(pattern.encode(), mark.replace(b"\\", b"\\\\"), outside).split(b"\0")
-        return b"".join(parts)
-    return text
-
-
-def _has_spaced_quote(text: bytes, mark: bytes) -> bool:
-    """One byte is found far more quickly than two, so those come first."""
-    return b'"' in text and b" " in text and b' "' in text and mark + b" " in text
+    # One byte is found far more quickly than two, so those come first.
+    is_spaced = all(part in text for part in (b'"', b" ", b' "', mark + b" "))
+    if separator == _STAND_IN or (delimiter(separator) != _STAND_IN and not is_spaced):
+        return text
+    parts = _QUOTED.split(text)
+    outside = b"\0".join(parts[::2])
+    if separator in _RUNS:
+        outside = b"".join(line.strip() + b"\n" for line in outside.splitlines())
+    pattern = _RUNS.get(separator, re.escape(separator) + r"(?: +(?=\x00))?")
+    parts[::2] = re.sub(pattern.encode(), mark.replace(b"\\", b"\\\\"), outside).split(b"\0")
+    return b"".join(parts)

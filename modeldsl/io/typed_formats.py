@@ -6,12 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -24,8 +24,13 @@ from modeldsl.io.frames import frame_grid as frame_grid
 from modeldsl.io.grid import Grid, Options, require_room
 
 _WITH_GAPS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # floats would round them
-_SPSS_DATES = ("DATE", "ADATE", "EDATE", "JDATE", "SDATE", "QYR", "MOYR", "WKYR", "YMDHMS")
-_SPSS_EPOCH = 12_219_379_200  # seconds from 14 October 1582 to 1970
+# The formats that show a number as a moment, each with the moment 0 and the seconds in 1.
+_SPSS_DATES = {"[AEJS]?DATE|QYR|MOYR|WKYR|YMDHMS": ("1582-10-14", 1)}
+_SAS_DATES = {
+    "DATETIME|DATEAMPM|DT|MDYAMPM|NLDATM|EURDFDT|..?8601D[NTXZ]": ("1960", 1),
+    "(NL|WORD)?DAT|DAY|DD|DOW|MM[DY]|MON|YY|YEAR|QTR|WEEK|JUL|EURDF|..?8601DA": ("1960", 86_400),
+}
+_DURATIONS = "[DM]?TIME|TOD|HHMM|MMSS|HOUR|..?8601T"
 
 
 def read_arrow(kind: str, path: Path, source: str, options: Options, notes: Notes) -> Grid:
@@ -35,16 +40,6 @@ def read_arrow(kind: str, path: Path, source: str, options: Options, notes: Note
     parts = pyarrow.dataset.dataset(path, format=kind, partitioning="hive")
     require_room(parts.count_rows(), len(parts.schema), source)
     return frame_grid(parts.to_table().to_pandas(types_mapper=_WITH_GAPS.get))
-
-
-def read_sas(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    # pandas misreads, with no error, the files that R's haven writes.
-    read = partial(extra("pyreadstat", "spss").read_sas7bdat, str(path))
-    frame, _ = read()
-    times = [name for name in frame if pd.api.types.infer_dtype(frame[name]) == "time"]
-    if times:  # as times of day, 25 hours would be 1
-        frame[times] = read(usecols=times, disable_datetime_conversion=True)[0][times]
-    return replace(frame_grid(frame), assumed=[f"`{name}` in seconds" for name in times])
 
 
 def read_arff(path: Path, source: str, options: Options, notes: Notes) -> Grid:
@@ -67,18 +62,21 @@ def read_stata(path: Path, source: str, options: Options, notes: Notes) -> Grid:
     return _labelled_grid(frame, labels, options, notes)
 
 
-def read_spss(path: Path, source: str, options: Options, notes: Notes) -> Grid:
+def read_readstat(kind: str, path: Path, source: str, options: Options, notes: Notes) -> Grid:
+    """SPSS's `sav`, or SAS's `sas7bdat`, which pandas misreads if R wrote it."""
+    read = getattr(extra("pyreadstat", "spss"), f"read_{kind}")
     # pyreadstat would make a duration a time of day, so 25 hours would be 1.
-    frame, about = extra("pyreadstat", "spss").read_sav(str(path), disable_datetime_conversion=True)
-    assumed = []
+    frame, about = read(str(path), disable_datetime_conversion=True)
+    dates, assumed = _SPSS_DATES if kind == "sav" else _SAS_DATES, []
     for name, form in about.original_variable_types.items():
-        if form.startswith(_SPSS_DATES):
-            frame[name] = (frame[name] - _SPSS_EPOCH).to_numpy().astype("M8[s]")
-        elif form.startswith(("TIME", "DTIME", "MTIME")):
+        if pattern := next((each for each in dates if re.match(each, form or "")), None):
+            epoch, seconds = dates[pattern]
+            since = (frame[name] * seconds).to_numpy(float).astype("m8[s]")
+            frame[name] = np.datetime64(epoch, "s") + since
+        elif re.match(_DURATIONS, form or ""):
             assumed.append(f"`{name}` in seconds")
-    return replace(
-        _labelled_grid(frame, about.variable_value_labels, options, notes), assumed=assumed
-    )
+    grid = _labelled_grid(frame, about.variable_value_labels, options, notes)
+    return replace(grid, assumed=assumed)
 
 
 def _labelled_grid(

@@ -180,6 +180,13 @@ def test_long_cells_and_cells_of_many_lines_cross_pieces(monkeypatch):
     assert list(loaded(frame.to_csv(index=False))[0].note) == notes
 
 
+@pytest.mark.parametrize("foot", ["", "\nSource: the office\n"])
+def test_lines_of_spaced_cells_stay_apart_between_pieces(foot, monkeypatch):
+    monkeypatch.setattr("modeldsl.io.delimited._PIECE_BYTES", 4096)
+    rows = "".join(f"  {i}   {i % 7}.5\n" for i in range(3000))
+    assert list(loaded(f"n x\n{rows}{foot}")[0].n) == list(range(3000))
+
+
 def test_a_wide_table():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3000))).add_prefix("x")
     assert loaded(frame.to_csv(index=False))[0].equals(frame)
