@@ -200,7 +200,7 @@ class Searches(MakesModel, TakesFolds):
         if self.on:
             kind, fitting = "metrics", family.metrics + family.other_metrics
         if self.criterion not in fitting:
-            message = f"`{self.criterion}` does not apply to a {family.kind} model."
+            message = f"`{self.criterion}` does not apply to {family.a_model}."
             hint = f"The {kind} for it are {phrasing.listing(fitting, 12)}."
             self.refuse("criterion", message, hint)
         return self.criterion or family.criteria[0]

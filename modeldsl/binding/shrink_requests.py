@@ -40,7 +40,7 @@ class Shrinks(MakesModel, TakesFolds):
         if family.name not in self.families or not family.is_canonical:
             kinds = phrasing.listing(FAMILIES[name].kind for name in self.families)
             raise ScriptError(
-                f"`{self.keyword}` does not take a {family.kind} model.",
+                f"`{self.keyword}` does not take {family.a_model}.",
                 f"It takes {kinds} models. Use `step` or `subsets`.",
             )
 

@@ -42,7 +42,7 @@ def compare(request: requests.Compare, workspace: Workspace) -> Result:
     for family in (model.family for model in models if criterion):
         if criterion not in family.criteria:
             hint = f"Its criteria are {phrasing.listing(n for n in family.criteria if n != 'p')}."
-            request.refuse("criterion", f"`{by}` does not apply to a {family.kind} model.", hint)
+            request.refuse("criterion", f"`{by}` does not apply to {family.a_model}.", hint)
     metrics = scoring.metrics_for(models[0].family, request.metrics) if request.metrics else ()
     found = comparison.Comparison.of(models, notes, criterion, metrics)
     if request.on:

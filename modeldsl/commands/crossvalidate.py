@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from modeldsl.binding import resampling_requests as requests
-from modeldsl.commands.predict import _as_columns
+from modeldsl.commands.predict import prediction_columns
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.scopes import FOLDS_USAGE, folds_for
 from modeldsl.commands.scoring import scoring_of
@@ -147,7 +147,7 @@ def _keep_predictions(
     values = {"prediction": np.nanmean(each, axis=0)}
     if model.response.transform:
         values["original"] = model.response.original(values["prediction"])
-    columns = _as_columns(values, model.family.labels)
+    columns = prediction_columns(values, model.family.labels)
     if len(passes) == 1:
         columns["fold"] = Column(passes[0].folds + 1.0).with_gaps(passes[0].folds < 0)
     keep_rows(name, model.formula, model.data.take(frame.used), columns, workspace)

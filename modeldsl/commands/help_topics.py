@@ -72,10 +72,19 @@ _IDEAS = [
             "A p-value is the chance of an estimate this far from zero if the term had no "
             "effect. It assumes that the term was named before anyone saw the data. A search "
             "keeps just the terms whose p-values came out small, some of them by luck, so "
-            "afterwards they are too small. `stability` shows which terms survive a change of "
-            "rows."
+            "afterwards they are too small. `confirm` gives p-values that allow for the search."
         ),
-        example="load example noise\nstep backward y ~ . brief\nstability resamples 200",
+        example="load example noise\nstep backward y ~ . brief\nconfirm",
+    ),
+    Help(
+        "validation-sets",
+        "Choosing a model's size on rows that were set aside.",
+        details=(
+            "After a search of `each size`, `evaluate` scores every size's model on the test rows, "
+            "and `crossvalidate` does so in folds. A search `by METRIC on DATA` goes further, and "
+            "lets those rows choose the terms too."
+        ),
+        example="split test 50%\nsubsets tip ~ bill + party + meal + alcohol each size\nevaluate",
     ),
     Help(
         "hierarchy",
@@ -173,6 +182,14 @@ SYNONYMS = {
     "by": "criteria",
     "weights": "fit",
     "folds": "crossvalidate",
+    **dict.fromkeys(("group", "after", "stratify", "repeats"), "crossvalidate"),
+    **dict.fromkeys(("smooth", "loess", "band", "jitter", "label", "roc"), "plot"),
+    "validation": "validation-sets",
+    "validation set": "validation-sets",
+    "gam": "spline",
+    "where": "fit",
+    "calibration": "calibration_slope",
+    "grouped": "lasso",
     "lambda": "lasso",
     "example": "examples",
 }

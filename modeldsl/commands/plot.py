@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from modeldsl.binding import script_requests as requests
-from modeldsl.commands.predict import _test_part
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.scopes import with_later_columns
+from modeldsl.commands.scoring import held_out_part
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Column
@@ -120,7 +120,7 @@ def _of_model(request: requests.Plot, workspace: Workspace) -> Figure:
 def _scored(model: Model, workspace: Workspace) -> tuple[Scored, str]:
     """The rows that `evaluate` would score, and what to call them."""
     how, notes = scoring.Scoring(), workspace.notes
-    if (data := _test_part(model, workspace)) is None:
+    if (data := held_out_part(model, workspace)) is None:
         scored = how.of_own_rows(model.frame, model.fit.predictor).take(~model.frame.imputed)
         return scored, "its training rows"
     data = scoring.before_recoding(model, data, workspace.datasets.values(), notes)

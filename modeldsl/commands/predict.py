@@ -10,7 +10,7 @@ import pandas as pd
 
 from modeldsl.binding import judging_requests as requests
 from modeldsl.commands.registry import Help, command
-from modeldsl.commands.scoring import scoring_of
+from modeldsl.commands.scoring import held_out_part, scoring_of
 from modeldsl.commands.summary import keep_rows
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
@@ -32,25 +32,15 @@ from modeldsl.models.prediction import Prediction
 from modeldsl.models.predictor import Predictor
 from modeldsl.models.reference_grid import typed_rows
 from modeldsl.models.unscored import note_imputed
-from modeldsl.plots import of_judgements
+from modeldsl.models.validation_set import scored_by_size
+from modeldsl.plots import of_judgements, of_predictions
 from modeldsl.views.metric_views import (
     confusion_table,
     confusion_view,
     intervals_view,
     metrics_view,
+    sizes_view,
 )
-
-
-def _test_part(model: Model, workspace: Workspace) -> Dataset | None:
-    """The held-out part of the model's split, with any changes that it has had since."""
-    part = model.data.part
-    if not part or not part.test:
-        return None
-    now = workspace.datasets.get(part.test.name)
-    if now and now.part and now.part.split is part.split and not now.part.test:
-        return now
-    # Its name has gone to other rows since.
-    return replace(part.test, name=f"the earlier {part.test.name}")
 
 
 @command(
@@ -73,7 +63,7 @@ def evaluate(request: requests.Evaluate, workspace: Workspace) -> Result:
         scoring.metrics_for(model.family, request.metrics),
     )
     response, on, word = model.response, request.on, request.model
-    data = workspace.data_for(model, on) if on else _test_part(workspace.model(word), workspace)
+    data = workspace.data_for(model, on) if on else held_out_part(workspace.model(word), workspace)
     if data is None:
         scored, baseline = _on_own_rows(workspace.model(word), how, notes)
     else:
@@ -98,11 +88,19 @@ def evaluate(request: requests.Evaluate, workspace: Workspace) -> Result:
     if request.intervals:
         settings = request.resamples, request.seed, request.level
         tables["intervals"] = metric_intervals(scored, metrics, *settings, notes)
+    is_fitted_here = isinstance(model, Model) and not how.weighted
+    if data and is_fitted_here and (sizes := scored_by_size(workspace.model(word), data)):
+        each = {size: replace(rows, threshold=how.threshold) for size, rows in sizes.items()}
+        tables["sizes"] = pd.DataFrame(
+            {"size": size, **scoring.measured(rows, metrics)} for size, rows in each.items()
+        )
     scoring.note_scales(model.predictor, how, notes)
     title = f"{model.name} on {data.name if data else 'its training rows'}"
 
     def view() -> Iterator[Block]:
         yield metrics_view(shown, title, "original" in tables)
+        if "sizes" in tables:
+            yield sizes_view(tables["sizes"], metrics[0])
         if request.intervals:
             is_weighted = "weighted" in tables["metrics"]
             yield intervals_view(tables["intervals"], is_weighted, request.level, request.resamples)
@@ -161,7 +159,7 @@ def predict(request: requests.Predict, workspace: Workspace) -> Result:
         notes.say(
             f"`original` is transformed back: a median of {response.original_name}, not a mean."
         )
-    columns = _as_columns(values, predictor.family.labels)
+    columns = prediction_columns(values, predictor.family.labels)
     keep_rows(request.alias, predictor.formula, data, columns, workspace)
     arrays = {name: to_array(column) for name, column in columns.items()}
     table = to_frame(data, arrays) if typed else row_table(data, arrays)
@@ -175,7 +173,9 @@ def predict(request: requests.Predict, workspace: Workspace) -> Result:
     return Result(
         {"predictions": table},
         view,
-        lambda: of_judgements.predictions_plot(data, typed, values, predictor.family.labels, title),
+        lambda: of_predictions.predictions_plot(
+            data, typed, values, predictor.family.labels, title
+        ),
         rows_of=None if typed else data,
     )
 
@@ -192,7 +192,7 @@ def _predicted(
     values, title = {"prediction": found.values}, f"Predicted {model.response.predicted}"
     if not request.interval and "level" not in request.given:
         return values, title
-    kind = request.interval or ("prediction" if model.family.is_linear else "confidence")
+    kind = request.interval or model.family.intervals[0]
     scatter: Floats | float = 0.0
     with pointing_at(request.given.get("interval")):
         if kind == "prediction":
@@ -201,7 +201,7 @@ def _predicted(
     return values, f"{title}, with {phrasing.percent(request.level)} {kind} intervals"
 
 
-def _as_columns(values: Mapping[str, Floats], levels: tuple[str, ...]) -> dict[str, Column]:
+def prediction_columns(values: Mapping[str, Floats], levels: tuple[str, ...]) -> dict[str, Column]:
     """A model of several levels gives the likeliest, and then each figure for each level."""
     if (chances := values["prediction"]).ndim == 1:
         return {name: Column(column) for name, column in values.items()}

@@ -68,7 +68,7 @@ def recipe_of(
         is_same = not request.formula.response or data.resolved(response) == base.formula.response
         if is_same and not family:
             family, link = FAMILIES[base.family.name], link or base.family.link
-        elif not family and base.family != FAMILIES["gaussian"]:
+        elif not family and not base.family.is_default:
             notes.say(f"The response is not {base.name}'s, so its family is not taken.")
     assert response
     folding = folding or Folding()
@@ -87,6 +87,9 @@ def recipe_of(
     )
     named = in_formula | _named_models(workspace, *terms.values())
     formulas = {name: model.stands_for for name, model in named.items()}
+    for name, model in named.items():
+        if (left := len(formulas[name].terms)) < (count := len(model.formula.terms)):
+            notes.say(f"`{name}` stands for the {left:,} of its {count:,} terms that survived.")
     formula = written.formula(data, formulas, notes)
     frame = ModelFrame.of(formula, data, family, link, weights, covariance, folding.columns, notes)
     parents = {n: m.recipe for n, m in named.items() if isinstance(m, Model) and m.has_chosen_terms}

@@ -1,17 +1,22 @@
-"""The clauses that say how predictions are scored."""
+"""Which rows a statement scores, and how."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from modeldsl.binding import judging_requests as requests
+from modeldsl.commands.workspace import Workspace
+from modeldsl.data.dataset import Dataset
+from modeldsl.models.model import Model
 from modeldsl.models.predictor import Predictor
 from modeldsl.models.scoring import Scoring
 
 
 def scoring_of(request: requests.ScoresModel | requests.Compare, model: Predictor) -> Scoring:
     family = model.family
-    if "sensitivity" not in family.other_metrics:
-        message = f"`threshold` does not apply to a {family.kind} model."
-        request.refuse("threshold", message, "It is for yes-or-no outcomes.")
+    if not family.has_threshold:
+        message = f"`threshold` does not apply to {family.a_model}."
+        request.refuse("threshold", message, "It is for yes or no, with `family binomial`.")
     if not model.weights:
         message = f"{model.name} has no weights to score by."
         request.refuse(
@@ -19,3 +24,15 @@ def scoring_of(request: requests.ScoresModel | requests.Compare, model: Predicto
         )
     threshold = getattr(request, "threshold", Scoring().threshold)
     return Scoring(request.weighted, threshold, "unseen" in request.given)
+
+
+def held_out_part(model: Model, workspace: Workspace) -> Dataset | None:
+    """The held-out part of the model's split, with any changes that it has had since."""
+    part = model.data.part
+    if not part or not part.test:
+        return None
+    now = workspace.datasets.get(part.test.name)
+    if now and now.part and now.part.split is part.split and not now.part.test:
+        return now
+    # Its name has gone to other rows since.
+    return replace(part.test, name=f"the earlier {part.test.name}")

@@ -41,7 +41,8 @@ def _penalty_help(name: str, summary: str, clause: str = "") -> Help:
         "λ is the strength of the penalty. By default it is the one with the lowest "
         "cross-validated error; `1se` takes the simplest model that does about as well. `keep` "
         "terms have no penalty, and with `grouped` a category or curve enters whole. There may be "
-        "more columns than rows. Shrunken coefficients have no standard errors.",
+        "more columns than rows. Shrunken coefficients have no standard errors. A linear "
+        "ridge's λ is glmnet's divided by the response's standard deviation.",
         f"{name} tip ~ bill + party + meal + alcohol + payment lambda 1se",
     )
 

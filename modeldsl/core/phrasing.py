@@ -31,6 +31,11 @@ def decimals(value: float, digits: int) -> int:
     return max(0, digits - 1 - math.floor(math.log10(abs(value))))
 
 
+def with_article(words: str) -> str:
+    is_vowel = re.match(r"(?i)[aeio8]|1[18](?!\d)", words)  # an 84%, an 11.5%
+    return f"{'an' if is_vowel else 'a'} {words}"
+
+
 def exact(value: float) -> str:
     """The shortest text that reads back as the same number."""
     return repr(float(value) + 0.0).removesuffix(".0")
@@ -55,6 +60,7 @@ def ratio(value: float, digits: int = 4) -> str:
         return f"more than {_EXTREME:,.0f}"
     if value < 1 / _EXTREME:
         return f"less than {1 / _EXTREME:f}"
+    digits = max(digits, min(decimals(value - 1, 2) + 1, 10))  # near 1, the effect is further on
     return (
         f"{value:.{decimals(value, digits)}f}".rstrip("0")
         if value < 1e-5

@@ -72,7 +72,7 @@ class Preparation:
             raw,
             tuple(step for step in steps if not (is_response and isinstance(step, Fill))),
             tuple(recodings(training, set(raw))),
-            _digest(training.origin),
+            digest_of(training.origin),
             frozenset({*training.columns, *training.loaded}),
             training.conventions,
             is_response,
@@ -83,7 +83,7 @@ class Preparation:
         new = self._with_history(new)
         had = {step.identity for step in new.steps}
         recoded = {r.step.target for r in self.recodings if r.step.identity in had}
-        is_known = typed or any(_digest(origin) == self.origin for origin, _ in new.provenance())
+        is_known = typed or any(digest_of(origin) == self.origin for origin, _ in new.provenance())
         for recoding in () if is_known else self.recodings:
             if recoding.step.target not in recoded:
                 recoding.check(new, notes)
@@ -98,7 +98,7 @@ class Preparation:
 
     def _with_history(self, new: Dataset) -> Dataset:
         """The new data with the steps that count, those from before it was saved among them."""
-        is_training_file = _digest(new.origin) == self.origin  # whose steps all came after it
+        is_training_file = digest_of(new.origin) == self.origin  # whose steps all came after it
         recodes = {recoding.step.identity for recoding in self.recodings if not is_training_file}
 
         def is_left_out(step: Step) -> bool:
@@ -147,7 +147,7 @@ class Preparation:
                 )
 
 
-def _digest(origin: Hashable) -> str:
+def digest_of(origin: Hashable) -> str:
     return hashlib.sha256(ascii(origin).encode()).hexdigest()[:16]
 
 

@@ -64,6 +64,15 @@ class ComponentPath:
         slopes = self._slopes(range(count, count + 1))
         return self.basis.coefficients(np.arange(slopes.shape[1]), slopes)[0]
 
+    def explained(self, most: int) -> tuple[Floats, Floats]:
+        """The shares of the columns' variance, and of the response's, in 1 to `most` components."""
+        free, variances = self.basis.free, self.basis.variances
+        slopes = self._slopes(range(most + 1))
+        scores = np.diff(slopes[:, free:], axis=0) ** 2 * variances  # each one's, squared
+        held = np.nan_to_num(scores @ variances / scores.sum(axis=1))
+        left = self.loss.deviance(slopes @ self.basis.columns)
+        return held.cumsum() / variances.sum(), 1 - left[1:] / left[0]
+
     def errors(self, test: Problem, counts: range) -> Floats:
         """The mean squared error on other rows, with each number of components."""
         loss = loss_of(test)

@@ -79,18 +79,14 @@ def _direction(change: float) -> str:
     return "higher" if change > 0 else "lower"
 
 
-def _with_article(words: str) -> str:
-    return f"{'an' if words[:1].lower() in 'aeio' else 'a'} {words}"
-
-
 def _multiplied(effect: Effect, label: str, what: str) -> str:
     ratio = np.exp(effect.size)
     size = f"{phrasing.percent(abs(ratio - 1))} {_direction(effect.size)}"
-    size = size if what.startswith("odds") else f"a {size}"
+    size = size if what.startswith("odds") else phrasing.with_article(size)
     size = f"{phrasing.ratio(ratio, 3)} times the" if ratio >= 2 else size
     bounds = effect.bounds(lambda end: phrasing.ratio(np.exp(end)))
     interval = f"; {bounds}" if effect.has_interval else ""
-    return f"{size} {what} ({_with_article(label)} of {phrasing.ratio(ratio)}{interval})"
+    return f"{size} {what} ({phrasing.with_article(label)} of {phrasing.ratio(ratio)}{interval})"
 
 
 def _as_share(model: Model, effect: Effect, base: float) -> str:
@@ -111,10 +107,8 @@ def _added(model: Model, effect: Effect) -> str:
     points = f" ({show(100 * effect.size)} percentage points)" if _is_share(model, what) else ""
     interval = f" ({effect.directed_bounds(show)})" if effect.has_interval else ""
     average = " on average" if what == model.response.name else ""
-    return (
-        f"{_with_article(what)} {_direction(effect.size)} by {show(effect.size)}{points}{average}"
-        + interval
-    )
+    what = phrasing.with_article(what)
+    return f"{what} {_direction(effect.size)} by {show(effect.size)}{points}{average}" + interval
 
 
 def _is_share(model: Model, what: str) -> bool:

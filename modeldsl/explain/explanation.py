@@ -112,7 +112,7 @@ class _Explainer:
         names = phrasing.listing(map(written_name, self.uses))
         sources = f"from {names}" if names else "without any predictor"
         return (
-            f"is a {model.family.kind} model that predicts {target} {sources}, "
+            f"is {model.family.a_model} that predicts {target} {sources}, "
             f"fitted to {phrasing.count(len(self.rows), 'row')} of {model.data.name}"
             + (f", weighted by {weights}." if weights else ".")
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from modeldsl.core import phrasing
@@ -57,7 +58,10 @@ FINDINGS = {
 def findings(
     model: Model, tests: pd.DataFrame, vif: pd.DataFrame, influential: pd.DataFrame
 ) -> Iterator[str]:
-    yield from (FINDINGS[name].advice for name in tests.test[tests.p_value < 0.05])
+    if model.family.is_default and np.isin(model.frame.y, (0, 1)).all():
+        yield "A response of 0 and 1 cannot meet these assumptions. Add `family binomial`."
+    else:
+        yield from (FINDINGS[name].advice for name in tests.test[tests.p_value < 0.05])
     if passed := [FINDINGS[name].fault for name in tests.test[tests.p_value >= 0.05]]:
         yield f"There is no sign of {phrasing.listing(passed, last='or')}."
     if untested := [FINDINGS[name].fault for name in tests.test[tests.p_value.isna()]]:

@@ -33,12 +33,14 @@ def search_notes(report: SearchReport, scope: Formula) -> Iterator[str]:
 def _of_steps(report: StepwiseReport, scope: Formula) -> Iterator[str]:
     yield from _on_nothing_chosen(report, scope)
     yield _why_it_stopped(report)
+    yield from _on_held_out_sizes(report)
     yield from _on_rivals(report, scope)
 
 
 @search_notes.register
 def _of_subsets(report: SubsetsReport, scope: Formula) -> Iterator[str]:
     yield from _on_nothing_chosen(report, scope)
+    yield from _on_held_out_sizes(report)
     yield from _on_rivals(report, scope)
 
 
@@ -78,6 +80,14 @@ def _on_nothing_chosen(report: ScoredReport, scope: Formula) -> Iterator[str]:
     if not report.model.any() and report.search.most != 0:
         left = "the intercept-only model, which predicts the same for every row"
         yield f"No term earns its place. That leaves {left if scope.intercept else 'no model'}."
+
+
+def _on_held_out_sizes(report: ScoredReport) -> Iterator[str]:
+    if report.search.each_size and report.search.criterion.resampled:
+        yield (
+            "The held-out rows also chose each size's terms, so these scores are hopeful. For the "
+            "honest curve, search `each size` by aic, and then `crossvalidate` or `evaluate`."
+        )
 
 
 def _why_it_stopped(report: StepwiseReport) -> str:

@@ -22,7 +22,6 @@ _OTHER_SPELLINGS = {
     "std": "sd",
     "ns": "spline",
     "bs": "bspline",
-    "s": "spline",
     "average": "mean",
     "avg": "mean",
     "n": "count",
@@ -72,6 +71,8 @@ def _function(call: ex.Call) -> Function:
     hint = hint or "`help functions` lists them."
     if _OTHER_SPELLINGS.get(call.function) in FUNCTIONS | TERM_FUNCTIONS:
         hint = f"Here it is called `{_OTHER_SPELLINGS[call.function]}`."
+    elif call.function in ("s", "lo", "loess"):
+        hint = "There are no smoothers in a model. `spline(x, 4)` is a curve with 4 coefficients."
     elif call.function == "strata":
         hint = "A Cox model here has one baseline hazard. Fit each stratum by itself, with `where`."
     elif call.function in ("is.na", "isna", "isnull"):

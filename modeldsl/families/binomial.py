@@ -35,14 +35,14 @@ class Binomial(Glm):
     tests: ClassVar[tuple[str, ...]] = ("reset", "dispersion")
     compared_by = ("rmse", "r2", "logloss", "auc")
     measure: ClassVar[str] = "successes"
-    weights_are_trials = True
+    weights_are_trials = has_threshold = True
 
     link: Link = LOGIT
 
     def for_levels(self, name: str, levels: tuple[str, ...]) -> Self:
         if len(levels) > 2:
             raise ScriptError(
-                f"The response `{name}` has {len(levels):,} levels; a {self.kind} model takes two.",
+                f"The response `{name}` has {len(levels):,} levels; {self.a_model} takes two.",
                 f'Leave out `family`, or make it two: `let chosen = {name} == "{levels[-1]}"`.',
             )
         return replace(self, levels=levels)
@@ -134,7 +134,7 @@ class Binomial(Glm):
         return ("" if self.link is IDENTITY else f"{self.link.name} of the ") + self.predicted(name)
 
     def level(self, name: str, mean: float) -> str:
-        return f"a {phrasing.percent(mean)} {self.predicted(name)}"
+        return phrasing.with_article(f"{phrasing.percent(mean)} {self.predicted(name)}")
 
     def overdispersed(self, y: Floats) -> str:
         return "`family quasibinomial`" if ((y > 0) & (y < 1)).any() else ""

@@ -67,6 +67,8 @@ class Family:
 
     intervals: ClassVar[tuple[str, ...]] = ("confidence",)  # of `predict`, its default first
 
+    is_default: ClassVar[bool] = False  # a response of numbers gets it unasked
+    has_threshold: ClassVar[bool] = False  # a chance above which it predicts the event
     is_linear: ClassVar[bool] = False  # least squares fits it
     # Its response may be rescaled, logged or raised to a power, and then be put back.
     response_has_free_scale: ClassVar[bool] = False
@@ -96,7 +98,7 @@ class Family:
 
     def for_levels(self, name: str, levels: tuple[str, ...]) -> Self:
         raise ScriptError(
-            f"The response `{name}` is a category, and a {self.kind} model needs numbers.",
+            f"The response `{name}` is a category, and {self.a_model} needs numbers.",
             f'Leave out `family`, or make it a number: `number({name} == "{levels[-1]}")`.',
         )
 
@@ -208,8 +210,12 @@ class Family:
 
     @property
     def kind(self) -> str:
-        """As in "a logistic model"."""
+        """Such as "logistic"."""
         raise NotImplementedError
+
+    @property
+    def a_model(self) -> str:
+        return phrasing.with_article(f"{self.kind} model")
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -253,7 +259,7 @@ class Family:
 
     def survival(self, predictor: Floats, time: float) -> Floats:
         raise ScriptError(
-            f"`time` does not apply to a {self.kind} model.",
+            f"`time` does not apply to {self.a_model}.",
             "It is for a Cox model, whose response is `survival(time, event)`.",
         )
 

@@ -60,7 +60,7 @@ class Linear(Gaussian):
     criteria: ClassVar[tuple[str, ...]] = (*Family.criteria, "adjr2", "cp", "loocv")
     error_names = ErrorNames("RSS", "Sum of squares", "MSE", "RMSE")
     intervals = ("prediction", "confidence")
-    is_linear = response_has_free_scale = True
+    is_default = is_linear = response_has_free_scale = True
 
     @property
     def kind(self) -> str:

@@ -60,7 +60,7 @@ def _check_term_function(call: ex.Call, alone: bool) -> None:
     elif call.function == "bspline":
         knots = list(map(ex.literal_number, call.operands[1:]))
         if None in knots or knots != sorted(set(knots)) or len(knots) > MAX_DEGREE:  # type: ignore[type-var]
-            message = f"The knots of `bspline` must be up to {MAX_DEGREE} numbers that rise."
+            message = f"The knots of `bspline` must be up to {MAX_DEGREE} typed numbers that rise."
             raise ScriptError(message, f"For example: `{function.example}`.", call.span)
     elif not _is_whole(call.operands[1], 1, MAX_DEGREE):
         raise ScriptError(

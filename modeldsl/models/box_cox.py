@@ -60,7 +60,7 @@ def _check(model: Model) -> None:
     model.require_errors("`boxcox`")
     name = model.response.name
     if not model.family.response_has_free_scale:
-        message = f"`boxcox` does not apply to a {model.family.kind} model."
+        message = f"`boxcox` does not apply to {model.family.a_model}."
         raise ScriptError(message, "It picks a power of the response for a linear one.")
     if model.formula.offsets or model.fit.is_perfect:
         why = "its offset is on one scale only" if model.formula.offsets else "it fits perfectly"

@@ -12,7 +12,6 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.estimators.fit import Fit
 from modeldsl.estimators.problem import Problem
-from modeldsl.families import FAMILIES
 from modeldsl.inference.covariance import Covariance, ExactlyFittedRow
 from modeldsl.models import search_report
 from modeldsl.models.model import Model
@@ -83,7 +82,7 @@ def _shrunk(
     report = (
         search_report.penalized_report(choice, choice.curve or choice.search.curve(problem))
         if isinstance(choice, PenalizedResult)
-        else search_report.components_report(choice, choice.curve or choice.search.curve(problem))
+        else search_report.components_report(choice, problem)
     )
     passes = choice.search.folding.splits(problem)
     scored = np.logical_and.reduce([splits.scorable(problem) for splits in passes])
@@ -140,7 +139,7 @@ def _clauses(recipe: Recipe) -> str:
     frame, family = recipe.scope, recipe.scope.family
     conditions = [f"({written(each)})" for each in recipe.conditions]
     clauses = {
-        "family": None if family == FAMILIES["gaussian"] else family.name,
+        "family": None if family.is_default else family.name,
         "link": None if family.link is family.links[0] else family.link.name,
         "weights": frame.weights_column and written_name(frame.weights_column),
         "where": conditions[0][1:-1] if len(conditions) == 1 else " and ".join(conditions),

@@ -88,7 +88,7 @@ class FittedModel:
     @property
     def response_unit(self) -> float:
         """A standardized coefficient is in these units for each SD of its column."""
-        return float(self.column_sds[-1]) if self.family.is_linear else 1.0
+        return float(self.column_sds[-1]) if self.family.response_has_free_scale else 1.0
 
     @property
     def stands_for(self) -> Formula:

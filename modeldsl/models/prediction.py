@@ -195,15 +195,15 @@ def warn_of_extrapolation(prediction: Prediction, notes: Notes) -> None:
     if (impossible := family.impossible(prediction.values)).any():
         notes.warn(
             f"The {family.link.name} link gives {phrasing.rows(data.rows[impossible])} a mean that "
-            f"a {family.name} model cannot have. The default link never does."
+            f"{family.a_model} cannot have. The default link never does."
         )
 
 
 def scatter(model: Predictor, new: Dataset, notes: Notes, typed: bool) -> Floats | float:
     """The variance of each new row about its mean."""
-    if not model.family.is_linear:
+    if "prediction" not in model.family.intervals:
         raise ScriptError(
-            f"A prediction interval does not apply to a {model.family.kind} model.",
+            f"A prediction interval does not apply to {model.family.a_model}.",
             "`interval confidence` gives the range for the expected value.",
         )
     require_errors(model.name, model.estimates, "An interval")

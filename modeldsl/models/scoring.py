@@ -14,8 +14,9 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.names import find_column
-from modeldsl.data.replay import _digest
+from modeldsl.data.replay import digest_of
 from modeldsl.estimators.fit import Estimates
+from modeldsl.families.binomial import Binomial
 from modeldsl.families.family import Family
 from modeldsl.models.building import null_model
 from modeldsl.models.fitted_model import FittedModel
@@ -51,9 +52,11 @@ def metrics_for(family: Family, asked: Sequence[Word] = ()) -> list[str]:
     fitting = [name for name in METRICS if name in family.metrics + family.other_metrics]
     for word in asked:
         if word.text.lower() not in fitting:
+            is_of_outcomes = family.is_default and word.text.lower() in Binomial.metrics
             raise ScriptError(
-                f"`{word.text}` does not apply to a {family.kind} model.",
-                f"The metrics for it are {phrasing.listing(fitting)}.",
+                f"`{word.text}` does not apply to {family.a_model}.",
+                f"The metrics for it are {phrasing.listing(fitting)}."
+                + " A response of 0 and 1 needs `family binomial`." * is_of_outcomes,
                 word.span,
             )
     return list(dict.fromkeys(word.text.lower() for word in asked) or family.metrics)
@@ -161,13 +164,13 @@ def row_samples(model: Model) -> dict[str, Positions]:
     for recipe in model.recipe.lineage():
         for origin, rows in recipe.scope.data.provenance():
             rows = rows[recipe.scope.used & (rows > 0)]
-            seen[_digest(origin)] = np.union1d(seen.get(_digest(origin), rows), rows)
+            seen[digest_of(origin)] = np.union1d(seen.get(digest_of(origin), rows), rows)
     return {origin: rows[:: len(rows) // _SAMPLED_ROWS + 1] for origin, rows in seen.items()}
 
 
 def warn_if_seen(model: FittedModel, data: Dataset, rows: Mask, notes: Notes) -> None:
     if isinstance(model, StoredModel):
-        samples = ((model.row_samples.get(_digest(o), ()), n) for o, n in data.provenance())
+        samples = ((model.row_samples.get(digest_of(o), ()), n) for o, n in data.provenance())
         if any(np.isin(sample, numbers[rows]).any() for sample, numbers in samples):
             notes.warn(
                 f"{model.name} was trained on rows that are scored here, so its score flatters "
@@ -176,6 +179,12 @@ def warn_if_seen(model: FittedModel, data: Dataset, rows: Mask, notes: Notes) ->
         return
     assert isinstance(model, Model)
     if not (seen := int((model.recipe.has_seen(data) & rows).sum())):
+        return
+    if model.recipe.validation and not (data.shared_rows(model.data) & rows).any():
+        notes.warn(
+            f"{seen:,} of these {int(rows.sum()):,} rows helped to choose {model.name}, so its "
+            "score flatters it. To test it, keep other rows aside, or use `crossvalidate`."
+        )
         return
     act = "searching" if model.recipe.parents else "fitting"
     who = f"{model.name}, or the search behind it," if model.recipe.parents else model.name

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,9 +12,11 @@ import pandas as pd
 
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Floats, Mask
+from modeldsl.estimators.components import ComponentPath
+from modeldsl.estimators.problem import Problem
 from modeldsl.formula.terms import Formula
 from modeldsl.inference.near_ties import NEAR_TIE, paired_difference
-from modeldsl.search.components import ComponentCurve, Components, ComponentsResult
+from modeldsl.search.components import Components, ComponentsResult
 from modeldsl.search.criteria import CRITERIA, CriterionContext, Fits, r2, without_dust
 from modeldsl.search.criterion_context import scope_dispersion
 from modeldsl.search.held_out import HeldOut
@@ -57,6 +59,7 @@ class ScoredReport(SearchReport):
     cost: float  # the chosen model's
     rivals: list[Rival]  # best first
     lowest: Candidate  # the best by its score, which `1se` may pass over
+    by_size: Mapping[int, Mask]  # after `each size`
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -129,6 +132,7 @@ def stepwise_report(path: StepwiseResult, scope: Formula) -> StepwiseReport:
         cost=best.cost,
         rivals=_rivals(path, best, _neighbours(path)) if search.criterion.score else [],
         lowest=min(allowed, key=lambda stop: stop.cost) if search.one_se else best,
+        by_size=path.by_size,
         ending=path.ending,
         is_saturated=bool(path.rounds and (path.rounds[-1].fits.rank >= path.context.n).all()),
     )
@@ -165,6 +169,7 @@ def subsets_report(ranking: SubsetsResult, scope: Formula) -> SubsetsReport:
         cost=chosen.cost,
         rivals=_rivals(ranking, best, ranking.entries[1:]),
         lowest=best,
+        by_size=ranking.by_size,
     )
 
 
@@ -189,11 +194,17 @@ def penalized_report(shrunk: PenalizedResult, curve: Curve) -> PenalizedReport:
     )
 
 
-def components_report(found: ComponentsResult, curve: ComponentCurve) -> ComponentsReport:
+def components_report(found: ComponentsResult, problem: Problem) -> ComponentsReport:
+    curve = found.curve or found.search.curve(problem)
+    of_columns, of_response = ComponentPath(problem, found.search.method).explained(
+        len(curve.components)
+    )
     table = {
         "components": curve.components,
         "cv_error": curve.errors,
         "cv_se": curve.standard_errors,
+        "x_variance": of_columns,
+        "r2": of_response,
     }
     titles = {"pcr": "Principal components regression", "pls": "Partial least squares"}
     return ComponentsReport(

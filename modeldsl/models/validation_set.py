@@ -20,6 +20,8 @@ from modeldsl.models.metrics import METRICS, Scored
 from modeldsl.models.model import Model
 from modeldsl.models.model_frame import ModelFrame
 from modeldsl.models.recipe import Recipe
+from modeldsl.models.search_report import ScoredReport
+from modeldsl.search.selection import Choice
 from modeldsl.search.validated import Validation
 
 
@@ -67,6 +69,24 @@ def validation_on(
     about = METRICS[metric]
     label, measure = f"Validation {about.label}", partial(_measured, metric)
     return Validation(label, about.highest_wins, about.undefined, measure, beside), data.take(rows)
+
+
+def scored_by_size(model: Model, data: Dataset) -> dict[int, Scored]:
+    """After `each size`, every size's model on these rows, if they have the scope's columns."""
+    if not isinstance(report := model.report, ScoredReport) or not report.by_size:
+        return {}
+    recipe = model.recipe.trimmed()
+    try:
+        beside = validation_on(data, model.family.metrics[0], reader_for(recipe.scope), Notes())[0]
+    except ScriptError:
+        return {}
+    assert beside.rows
+    test = beside.rows(training := recipe.problem())
+    return {
+        size: Scored(test.y, Choice(terms).predictor(training, test), test.family, test.weights)
+        for size, terms in sorted(report.by_size.items())
+        if size
+    }
 
 
 def _measured(metric: str, test: Problem, parameters: Floats) -> Floats:

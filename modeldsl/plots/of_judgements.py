@@ -12,7 +12,6 @@ from modeldsl.core.figures import Axis, Figure, Guide, Line, Mark, Panel, Points
 from modeldsl.estimators.risk_sets import RiskSets
 from modeldsl.models.calibration import calibration_table
 from modeldsl.models.metrics import METRICS, Scored
-from modeldsl.plots.of_predictions import predictions_plot as predictions_plot
 from modeldsl.plots.variables import MAX_COLORS, MAX_NAMES
 
 

@@ -98,6 +98,8 @@ def _of_subsets(report: SubsetsReport, model: Model, brief: bool) -> Iterator[Bl
             "terms": terms,
         }
     )
+    if report.search.each_size and table.r2.notna().any():
+        shown.insert(1, "r2", table.r2)
     if len(shown):
         headings = {"score": report.label, "delta": "Behind"}
         widest = table.delta.max()
@@ -120,5 +122,5 @@ def _of_components(report: ComponentsReport, model: Model, brief: bool) -> Itera
     path = report.tables["path"]
     rows = sorted({*range(0, len(path), len(path) // 20 + 1), report.chosen or 0})
     marked = None if report.chosen is None else rows.index(report.chosen)
-    headings = {"cv_error": "CV MSE", "cv_se": "Std. error"}
+    headings = {"cv_error": "CV MSE", "cv_se": "Std. error", "x_variance": "Of X's variance"}
     yield Table(path.iloc[rows], report.title, headings, marked, digits=5)

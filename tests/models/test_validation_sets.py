@@ -117,3 +117,15 @@ def test_subsets_lists_several_of_each_size_with_their_weights():
     assert list(some.formula) == list(expected.formula)
     np.testing.assert_allclose(some.weight, np.exp(-some.score / 2) / np.exp(-some.score / 2).sum())
     assert last("subsets y ~ a + b by cv", **FRAMES).tables["subsets"].weight.isna().all()
+
+
+@pytest.mark.parametrize(("response", "metric"), [("tip", "rmse"), ("alcohol", "logloss")])
+def test_evaluate_scores_each_size_as_it_would_that_model(response, metric):
+    session = modeldsl.Session()
+    session.run("load example tips; split test 50%")
+    found, judged = session.run(f"subsets {response} ~ bill + party + meal each size; evaluate")
+    each = [
+        session.run(f"fit {formula}; evaluate")[1].tables["metrics"][metric][0]
+        for formula in found.tables["subsets"].formula
+    ]
+    assert judged.tables["sizes"][metric].tolist() == pytest.approx(each)

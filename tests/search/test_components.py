@@ -83,6 +83,16 @@ def test_a_weight_counts_as_copies_of_its_row(method):
     assert weighted.repeat(copies) == pytest.approx(repeated)
 
 
+def test_the_path_has_the_shares_of_variance(method):
+    x, y = simulated(90, 7)
+    frame = pd.DataFrame(x).add_prefix("x").assign(y=y)
+    row = modeldsl.run(f"{method} y ~ .", {"d": frame})[0].tables["path"].iloc[2]
+    z, fit = StandardScaler().fit_transform(x), peer(method, 3).fit(x, y)
+    scores = fit.transform(x) if method == "pls" else fit[:-1].transform(x)
+    assert row.r2 == pytest.approx(fit.score(x, y))
+    assert row.x_variance == pytest.approx(LinearRegression().fit(scores, z).score(scores, z))
+
+
 def test_other_families_are_refused(method):
     x, y = simulated(60, 2)
     problem = problem_of(x, (y > y.mean()).astype(int), "fit y ~ . family binomial")
