@@ -11,7 +11,7 @@ from modeldsl.plots.of_searches import search_plot
 
 @search_plot.register
 def _of_components(report: ComponentsReport, model: Model) -> Figure:
-    counts, errors, reach = report.tables["path"].to_numpy().T
+    counts, errors, reach = report.tables["path"].to_numpy().T[:3]
     marks: list[Mark] = [
         Ranges(counts, errors - reach, errors + reach, color=MUTED),
         Line(counts, errors),
