@@ -155,7 +155,7 @@ class _ComplementaryLogLog(Link):
 
     def log_tails(self, eta: Floats) -> tuple[Floats, Floats]:
         far = np.minimum(eta + 40, 0)  # out there, the log of the chance is η
-        return -np.exp(np.minimum(eta, 700)), far + np.log(self.inverse(eta - far))
+        return -np.exp(np.minimum(eta, 700)), far + np.log(self.inverse(np.maximum(eta, -40)))
 
     def tail_rate(self, eta: Floats) -> Floats:
         return np.clip(np.exp(eta), 1, _STEEPEST_TAIL)
