@@ -151,6 +151,7 @@ def _pool(name: str, fewest: int, workspace: Workspace) -> None:
 )
 def rename(request: requests.Rename, workspace: Workspace) -> Result:
     data, new = workspace.data, request.new_name
+    data = data.with_labels_as(request.column.text)
     old = data.resolve(request.column)
     if new.text in data.columns and new.text != old:
         hint = "Choose another name, or `drop` that column first."

@@ -20,6 +20,8 @@ from modeldsl.data.steps import Fill, Let, Rename, Step
 from modeldsl.expressions.evaluator import Evaluator
 from modeldsl.syntax import expression_nodes as ex
 
+ROW_NAMES = "rownames"
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -92,6 +94,8 @@ class Dataset:
     def _hint_for(self, text: str) -> str:
         if text in ("NA", "NaN", "nan", "NULL", "null", "missing"):
             return "To test for a gap, write `x is missing` or `x is not missing`."
+        if text == ROW_NAMES and self.labels is not None:
+            return f"They only label the rows. `rename {ROW_NAMES} to NAME` makes them a column."
         for name, column in self.columns.items():
             if text in (column.levels or ()):
                 return f'It is a level of `{name}`. In an expression, text needs quotes: "{text}".'
@@ -241,6 +245,12 @@ class Dataset:
         ties = {**self.ties, **dict.fromkeys(added, frozenset(self._roots(sources)))}
         columns, loaded = {**self.columns, **added}, {**self.loaded, **added}
         return replace(self, columns=columns, loaded=loaded, ties=ties, simulation=None)
+
+    def with_labels_as(self, name: str) -> Dataset:
+        """With its row names as a column, if that is what the name means."""
+        if name != ROW_NAMES or name in self.loaded or self.labels is None:
+            return self
+        return replace(self.with_columns({name: self.labels}, ()), labels=None)
 
     def complete(self, names: Iterable[str]) -> Mask:
         complete = np.ones(len(self), bool)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from modeldsl.core.columns import Column
-from modeldsl.data.dataset import Dataset
+from modeldsl.data.dataset import ROW_NAMES, Dataset
 from modeldsl.data.names import unused_name
 
 
@@ -23,7 +23,7 @@ def to_frame(data: Dataset, first: Mapping[str, Any] | None = None) -> pd.DataFr
     """The data's columns after the `first` ones, which keep their names if there is a clash."""
     table = dict(first or {})
     if data.labels is not None:
-        table[unused_name("rownames", {*table, *data.columns})] = to_array(data.labels)
+        table[unused_name(ROW_NAMES, {*table, *data.columns})] = to_array(data.labels)
     for name, column in data.columns.items():
         own = unused_name(name, {*table, *data.columns}) if name in table else name
         table[own] = to_array(column)

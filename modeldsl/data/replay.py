@@ -24,7 +24,7 @@ from modeldsl.core import phrasing
 from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
-from modeldsl.data.dataset import Dataset
+from modeldsl.data.dataset import ROW_NAMES, Dataset
 from modeldsl.data.names import find_column, folded
 from modeldsl.data.recodings import Recoding, pattern_of, recodings
 from modeldsl.data.steps import Draw, Fill, Let, Rename, Step
@@ -80,7 +80,7 @@ class Preparation:
 
     def apply(self, new: Dataset, notes: Notes, typed: bool = False) -> Dataset:
         """The new rows with the training columns. `typed` values are taken at their word."""
-        new = self._with_history(new)
+        new = self._with_history(new.with_labels_as(ROW_NAMES) if ROW_NAMES in self.raw else new)
         had = {step.identity for step in new.steps}
         recoded = {r.step.target for r in self.recodings if r.step.identity in had}
         is_known = typed or any(digest_of(origin) == self.origin for origin, _ in new.provenance())

@@ -19,9 +19,9 @@ from modeldsl.core.quiet import quietly
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
 from modeldsl.formula.design import INTERCEPT
+from modeldsl.io.frames import frame_grid
 from modeldsl.io.grid import Options
 from modeldsl.io.tables import to_dataset
-from modeldsl.io.typed_formats import frame_grid
 from modeldsl.models.model import Model
 from modeldsl.models.prediction import Prediction, predict
 from modeldsl.models.predictor import Predictor

@@ -43,7 +43,7 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
     mark = separators.delimiter(separator)
     sample = Rows(separators.plain(head, separator), mark, options.skip or 0)
     rows, lines = sample.lists(), sample.lines.tolist()
-    if _lacks_a_corner(rows, separator, head) and not options.no_header:
+    if not options.no_header and _lacks_a_corner(rows, separator, head, notes):
         rows[0] = ["", *rows[0]]
     layout = Layout.of(rows, lines, source, replace(options, separator=separator[0]), notes)
     body, names = rows[layout.start :], layout.names
@@ -127,7 +127,7 @@ def _first_lines(pieces: Iterator[bytes], source: str) -> bytes:
     return b"".join(head)
 
 
-def _lacks_a_corner(rows: Sequence[Row], separator: str, head: bytes) -> bool:
+def _lacks_a_corner(rows: Sequence[Row], separator: str, head: bytes, notes: Notes) -> bool:
     """R's `write.table` writes row names, and no header cell above them."""
     if {len(row) - len(rows[0]) for row in rows[1:]} != {1} or not any(row[-1] for row in rows[1:]):
         return False
@@ -139,7 +139,14 @@ def _lacks_a_corner(rows: Sequence[Row], separator: str, head: bytes) -> bool:
     is_split = separator == "," and re.fullmatch(r"[^,]*, .*|\d+,\d[^.]*", ",".join(rows[1]))
     are_names = NUMBER not in shape(firsts) or all(map(str.isdecimal, firsts))
     could_be = is_quoted or is_counted or (are_names and not is_split)
-    return could_be and len(set(firsts)) == len(firsts) and not is_titled
+    lacks = could_be and len(set(firsts)) == len(firsts) and not is_titled
+    if lacks and not (is_quoted or is_counted) and WORD not in shape(firsts):
+        notes.warn(
+            f"The header is one cell short. As in R, the first column is taken for row names, so "
+            f"`{rows[0][0]}` starts with {rows[1][1]}. If that is wrong, mend the header, or add "
+            "`skip 1 header none`."
+        )
+    return lacks
 
 
 def _rectangle(

@@ -52,6 +52,13 @@ class Layout:
         body = first[run.start + (len(run) > 2) : run.start + max(len(run), near)]
         usual = shapes.usual_shape([shape(row) for row in body if not is_comment(row)] or [""])
         top = 0 if options.skip is not None else _header(first, lines, run, usual, options)
+        if top is not None and options.skip is None and _recurs(first[top], first[top + 1 :]):
+            top = None
+        if options.skip and not options.no_header and _is_measured(Judged(first[0], usual)):
+            notes.warn(
+                f"Line {lines[0]} is taken for the header, though it looks like data. If it is, "
+                "add `header none`."
+            )
         if top is not None and not options.no_header:
             names = _uncommented(rows[top], len(usual))
             start = top + 1 + (not options.every_row and _more_header(first[top:], usual))
@@ -61,9 +68,10 @@ class Layout:
                 start -= 1
             width = max(map(len, rows[start : start + 3]), default=0)
             top, names = start, [f"column_{place + 1}" for place in range(width)]
+            what = "numbers" if FIGURES & {*usual} else "data"
             if not options.no_header:
                 notes.warn(
-                    f"{source} starts with numbers, not a header, so its columns are called "
+                    f"{source} starts with {what}, not a header, so its columns are called "
                     "column_1, column_2 and so on. `rename` them, or add "
                     f"`skip {lines[start] - 1}` if that row is the header, or else `header none`."
                 )
@@ -85,6 +93,17 @@ def _enough(rows: Iterable[Row]) -> Iterator[Row]:
         yield row
         if (cells := cells + len(filled(row[:80])) * (not is_comment(row))) > _JUDGED_CELLS:
             break
+
+
+def _recurs(header: Row, rows: Sequence[Row]) -> bool:
+    """Whether most of its names are also values in their own columns, and not in a copy of it."""
+    others = [row for row in rows if row != header and len(row) >= len(header)]
+    again = sum(bool(name) and name in cells for name, cells in zip(header, zip(*others)))
+    return again > max(len(header) / 2, 1)
+
+
+def _is_measured(row: Judged) -> bool:
+    return not row.words and not row.is_scale and any("." in cell for cell in row.fitting)
 
 
 def _could_be_data(row: Row, below: Row) -> bool:
@@ -149,6 +168,7 @@ def _header(
             continue  # under a possible header, a row with figures is data
         is_hashed = row.cells[0] == "#" and rows[run.start][0] != "1"  # it may head row numbers
         is_sentence = options.separator == " " and (is_long or is_hashed)
+        is_sentence |= len(usual) == 1 < len(row.filled)
         if (is_named or is_words) and 2 * named > len(usual.replace(EMPTY, "")) and not is_sentence:
             faults = is_long + (has_figures and not is_named) + is_remark
             scores[place] = min(named, len(usual)) - faults / 4

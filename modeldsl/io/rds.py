@@ -14,8 +14,9 @@ import pandas as pd
 from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
+from modeldsl.io.frames import frame_grid
 from modeldsl.io.grid import Grid, Options
-from modeldsl.io.typed_formats import extra, frame_grid, labelled
+from modeldsl.io.typed_formats import extra, labelled
 
 Attributes = Mapping[str, Any]
 

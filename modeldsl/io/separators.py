@@ -41,7 +41,10 @@ def _fit(lines: list[str], separator: str) -> float:
         return 0.9 * len(rows)
     if runs:  # words have spaces too, so without quotes it takes numbers to show these are columns
         width, count = max(numbered.items(), key=lambda pair: pair[1], default=(0, 0))
-        return 0.9 * widths[width] * (2 * count >= widths[width] > len(rows) / 8)
+        # A header with no other separator, that is as wide as every row, outweighs 1,234 or a tab.
+        has_others = re.search(r"[,;|\t]", lines[0]) or re.search(r"[,;|]\s", "\n".join(lines))
+        share = 1.05 if widths[width] == len(rows) > count and not has_others else 0.9
+        return share * widths[width] * (2 * count >= widths[width] > len(rows) / 8)
     width, agreeing = widths.most_common(1)[0]
     if separator == ",":  # decimal commas cut every row evenly too, but not the header
         is_prose = not numbered and all(cell[:1] == " " for row in rows for cell in row[1:])

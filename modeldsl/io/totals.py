@@ -47,7 +47,7 @@ class Totals:
         """`is_data` is kept up to date as totals are found."""
         self.measures = {c: values for c in columns if (values := _numbers_in(c)) is not None}
         self.texts, self.is_data = [c for c in columns if c.levels is not None], is_data
-        self.doubted: list[str] = []  # the labels of first and last rows with only one sign
+        self.doubted: list[str] = []  # the labels of rows with only one sign
 
     def found(self) -> Iterator[int]:
         for find in (self._subtotals, self._foot, self._ends) if self.measures else ():
@@ -73,18 +73,31 @@ class Totals:
 
     def _subtotals(self) -> Iterator[int]:
         """Rows anywhere that mention a total, and hold the sums of their group or of the table."""
-        labelled = np.zeros_like(self.is_data)
+        labelled, mention = np.zeros_like(self.is_data), rf"(?i)(^|[ (_/-])(sub)?({_SUMS})($|\W)"
         for column in self.texts:
             levels = pa.array(column.levels, pa.string())
-            found = pc.match_substring_regex(levels, rf"(?i)(^|[ (_/-])(sub)?({_SUMS})($|\W)")
+            found = pc.match_substring_regex(levels, mention)
             labelled |= np.append(found, False)[column.values] & self.is_data
-        ordinary, start = self.is_data & ~labelled, 0
+        ordinary, start, proved = self.is_data & ~labelled, 0, {}
         for row in np.flatnonzero(labelled)[:1000].tolist():
             group, start = start + np.flatnonzero(ordinary[start:row]), row + 1
             slack = _ROUGH if (is_plain := self._is_called(row, _TOTAL)) else _ROUNDED
             share = max(self._share(row, each, [np.sum], slack) for each in (group, ordinary))
-            if share > 0.5 or (is_plain and (share == 0.5 or self._stands_out(row, ordinary))):
-                yield row
+            is_likely = is_plain and (share == 0.5 or self._stands_out(row, ordinary))
+            proved[row] = share > 0.5 or is_likely
+        yield from filter(proved.get, proved)
+        labels = [
+            {
+                column.text_at(row)
+                for row in proved
+                if proved[row] == it
+                for column in self._words(row)
+            }
+            for it in (True, False)
+        ]
+        self.doubted += sorted(
+            label for label in labels[0] & labels[1] if re.search(mention, label)
+        )
 
     def _foot(self) -> list[int]:
         """The last rows that are named for statistics, or have no name, if some prove to be so."""

@@ -20,7 +20,7 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.core.numerals import as_float
 from modeldsl.core.results import Notes
 from modeldsl.io.decoding import decoded
-from modeldsl.io.frames import frame_grid as frame_grid
+from modeldsl.io.frames import frame_grid
 from modeldsl.io.grid import Grid, Options, require_room
 
 _WITH_GAPS = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # floats would round them

@@ -279,3 +279,45 @@ def test_a_clean_table_keeps_its_header_and_every_row(seed):
 def test_far_down_a_file_an_empty_cell_still_differs_from_na(block, rows):
     body = "".join(f"{i},{i % 7}.5\n" for i in range(900))
     assert len(loaded(f"x,y\n{body}\n{block}")[0]) == rows
+
+
+def warnings_of(content, clauses=""):
+    Path("d.txt").write_text(content)
+    notes = last(f"load d.txt {clauses}").notes
+    return " ".join(note.text for note in notes if note.level == "warning")
+
+
+def test_a_short_header_over_figures_says_what_it_named():
+    rows = "".join(f"{1935 + i}\t{127 + i * i}\t{23 - i}\n" for i in range(6))
+    assert "`year` starts with 127" in warnings_of("year\tpop births\n" + rows)
+
+
+def test_a_first_row_of_words_that_recur_is_data():
+    frame = loaded("low,no,left\nhigh,yes,right\nlow,yes,left\nhigh,no,right\nlow,no,right\n")[0]
+    assert (frame.shape, frame.column_1[0]) == ((5, 3), "low")
+
+
+def test_a_title_with_commas_does_not_head_one_column():
+    assert loaded("Births in Vienna, 1908, by month\n.47\n.48\n.46\n.49\n")[0].shape == (4, 1)
+
+
+@pytest.mark.parametrize("row", ["19{0}7 10{0},827 59,35{0}\n", "{0} \t{0}.5 2\n"])
+def test_a_header_parted_by_spaces_outweighs_other_marks(row):
+    frame = loaded("a b c\n" + "".join(map(row.format, [3, 1, 4, 2, 9, 6, 5] * 3)))[0]
+    assert frame.shape == (21, 3)
+
+
+def test_skipping_to_a_row_of_measurements_warns():
+    assert "header none" in warnings_of("Data:\n10.07 77.6\n14.73 114.9\n17.94 141.1\n", "skip 1")
+
+
+def test_a_subtotal_that_does_not_add_up_is_not_kept_in_silence():
+    rows = "a,1,2\nb,3,5\nc,2,1\nSubtotal,6,8\nd,4,4\ne,1,7\nSubtotal,9,3\nf,2,2\n"
+    assert '"Subtotal" is kept' in warnings_of("g,x,y\n" + rows)
+
+
+def test_row_names_can_become_a_column_that_new_files_have_too():
+    Path("d.csv").write_text(",y\n1990,1\n1992,2.5\n1993,2\n1997,5\n")
+    assert "rename rownames" in failure("load d.csv; fit y ~ rownames")
+    found = last("load d.csv; rename rownames to year; fit y ~ year; evaluate on d.csv")
+    assert found.tables["metrics"].n[0] == 4
