@@ -56,7 +56,12 @@ def _costs(table: pd.DataFrame, name: str) -> pd.Series:
 
 def _kinds(comparison: Comparison) -> pd.Series:
     """A number for each model, which equal models share."""
-    return pd.Series(pd.factorize(pd.Series(list(map(_identity, comparison.models))))[0])
+    is_resampled = "cv" in comparison.differences  # then each is trimmed by its own `where`
+    kinds = [
+        (_identity(m), m.recipe.trims if is_resampled and isinstance(m, Model) else ())
+        for m in comparison.models
+    ]
+    return pd.Series(pd.factorize(pd.Series(kinds))[0])
 
 
 def verdicts(comparison: Comparison, shown: Collection[str]) -> Iterator[str]:

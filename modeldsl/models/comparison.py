@@ -41,7 +41,9 @@ def obstacle(
         return ScriptError(
             f"{pair} were fitted on different data: {a.name} ({len(one.frame):,} rows) and "
             f"{b.name} ({len(other.frame):,} rows).",
-            f"Fit both on the same data: `fit {one.name}` does that for the current data.",
+            "Give both the same `where`, or judge each with `evaluate on` the same rows."
+            if one.filters != other.filters
+            else f"Fit both on the same data: `fit {one.name}` does that for the current data.",
         )
     responses = [
         m.response.original(m.frame.y) if across_scales else m.frame.y for m in (one, other)
@@ -110,8 +112,9 @@ def on_shared_rows(models: Sequence[Model], notes: Notes, across_scales: bool) -
     if len(shared) < 2:
         raise ScriptError("These models have no rows in common.", "`fill` the gaps, and fit again.")
     refitted = [model.name for model in models if len(model.frame) > len(shared)]
+    cause = "gaps or `where`" if any(model.recipe.trims for model in models) else "gaps"
     notes.warn(
-        f"The models lost different rows to gaps. To be fair, {phrasing.listing(refitted)} "
+        f"The models lost different rows to {cause}. To be fair, {phrasing.listing(refitted)} "
         f"{'is' if len(refitted) == 1 else 'are'} refitted here on the {len(shared):,} rows that "
         "all share."
     )

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from modeldsl.core.columns import Floats
-from modeldsl.estimators.problem import Problem
-from modeldsl.estimators.scope import Scope
 
 if TYPE_CHECKING:
     from modeldsl.models.metrics import Scored
@@ -26,6 +24,9 @@ def calibration_intercept(scored: Scored) -> float:
 
 
 def _last_coefficient(scored: Scored, columns: list[Floats], offset: Floats | None) -> float:
+    from modeldsl.estimators.problem import Problem  # `--check` reads the metrics without SciPy
+    from modeldsl.estimators.scope import Scope
+
     family, ones = scored.family, np.ones(len(scored))
     if family.lacking(scored.y) or not np.isfinite(scored.predictor).all():
         return np.nan

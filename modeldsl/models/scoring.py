@@ -188,8 +188,9 @@ def warn_if_seen(model: FittedModel, data: Dataset, rows: Mask, notes: Notes) ->
         return
     act = "searching" if model.recipe.parents else "fitting"
     who = f"{model.name}, or the search behind it," if model.recipe.parents else model.name
+    how = "trained or chosen" if any(r.validation for r in model.recipe.lineage()) else "trained"
     notes.warn(
-        f"{who} was trained on {seen:,} of these {int(rows.sum()):,} rows, so its score flatters "
+        f"{who} was {how} on {seen:,} of these {int(rows.sum()):,} rows, so its score flatters "
         f"it. To test on new rows, `split` before {act}."
     )
 

@@ -100,10 +100,13 @@ def _of_subsets(report: SubsetsReport, model: Model, brief: bool) -> Iterator[Bl
     )
     if report.search.each_size and table.r2.notna().any():
         shown.insert(1, "r2", table.r2)
+    if table.weight.count():
+        shown.insert(len(shown.columns) - 1, "weight", table.weight)
     if len(shown):
         headings = {"score": report.label, "delta": "Behind"}
         widest = table.delta.max()
         places = {"delta": phrasing.decimals(widest, 4)} if widest > 0 else {}
+        places["weight"] = 3
         yield Table(shown, report.title, headings, report.chosen, most=300, digits=5, places=places)
 
 

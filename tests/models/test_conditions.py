@@ -48,8 +48,9 @@ def test_a_condition_on_figures_trims_each_training_set_and_no_test_set():
     metrics = last(f"{TRIM}; crossvalidate folds 5", d=D).tables["metrics"]
     assert (metrics.n[0], metrics.rmse[0]) == (80, pytest.approx(expected))
     plain = held_out_rmse(D, lambda d: smf.ols("y ~ a + b", d).fit())
-    table = last(f"{TRIM}; compare all, trimmed folds 5", d=D).tables["comparison"]
-    assert list(table.cv_rmse) == pytest.approx([plain, expected])
+    compared = last(f"{TRIM}; compare all, trimmed folds 5", d=D)
+    assert list(compared.tables["comparison"].cv_rmse) == pytest.approx([plain, expected])
+    assert "`where`" in said(compared) and "same model" not in said(compared)
 
 
 def test_a_name_carries_its_trim_into_the_folds():
