@@ -12,10 +12,30 @@ from modeldsl.core.columns import Floats
 if TYPE_CHECKING:
     from modeldsl.models.metrics import Scored
 
+_WIDEST = 600  # a range of log hazards whose exponentials stay above 0
+_FLAT = 1e-9  # a smaller change in a slope or a deviance is none
+
 
 def calibration_slope(scored: Scored) -> float:
     """That of the outcomes' regression on the predictor."""
+    if scored.folds is not None and not scored.family.rows_are_independent_terms:
+        return _slope_within_folds(scored)
     return _last_coefficient(scored, [scored.predictor], None)
+
+
+def _slope_within_folds(scored: Scored) -> float:
+    """Two fits have no common scale of hazards, so each fold is a stratum."""
+    from scipy.optimize import minimize_scalar
+
+    def deviance(slope: float) -> float:
+        return float(replace(scored, predictor=slope * scored.predictor).losses().sum())
+
+    spread = np.max([np.ptp(fold.predictor) for fold in scored.by_fold()])
+    if not 0 < spread < np.inf:
+        return np.nan
+    ends = -_WIDEST / spread, _WIDEST / spread
+    best = minimize_scalar(deviance, bounds=ends, options={"xatol": _FLAT})
+    return float(best.x) if best.fun < min(map(deviance, ends)) - _FLAT else np.nan
 
 
 def calibration_intercept(scored: Scored) -> float:
