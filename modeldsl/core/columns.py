@@ -48,6 +48,7 @@ class Column:
     sign: str = ""  # the percent or currency sign that the file wrote
     # For levels that may yet be read as numbers: the file's decimal mark, or None if it is unknown.
     decimal: str | None = "."
+    unranked: frozenset[str] = frozenset()  # levels that training's order has no place for
 
     @classmethod
     def of_text(cls, codes: NDArray[Any], labels: Sequence[str | None] | Any) -> Column:
@@ -82,6 +83,13 @@ class Column:
     def missing(self) -> Mask:
         return self.values < 0 if self.levels is not None else np.isnan(self.values)
 
+    @property
+    def out_of_order(self) -> Mask:
+        """The rows of an ordered category that are neither above nor below any level."""
+        if not (self.ordered and self.unranked):
+            return np.zeros(len(self), bool)
+        return self.per_level([level in self.unranked for level in self.levels or ()], False)
+
     @cached_property
     def is_full(self) -> bool:
         """Whether every value is present and finite."""
@@ -112,8 +120,8 @@ class Column:
         return replace(self, values=np.partition(present, middle)[middle : middle + 1].copy())
 
     def take(self, positions: Positions | Mask | slice) -> Column:
-        values = self.values[positions]
-        return Column(values, self.levels, self.ordered, self.doubt, self.sign, self.decimal)
+        traits = self.levels, self.ordered, self.doubt, self.sign, self.decimal, self.unranked
+        return Column(self.values[positions], *traits)
 
     def with_gaps(self, rows: Mask) -> Column:
         gap = {"category": -1, "number": np.nan, "date": np.datetime64("NaT")}[self.kind]

@@ -14,7 +14,7 @@ from __future__ import annotations
 import hashlib
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,10 +24,11 @@ from modeldsl.core import phrasing
 from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
+from modeldsl.data import stand_ins
 from modeldsl.data.dataset import ROW_NAMES, Dataset
 from modeldsl.data.names import find_column, folded
 from modeldsl.data.recodings import Recoding, pattern_of, recodings
-from modeldsl.data.steps import Draw, Fill, Let, Rename, Step
+from modeldsl.data.steps import Draw, Fill, Let, Pool, Rename, Step
 from modeldsl.expressions.functions import FUNCTIONS
 
 
@@ -78,8 +79,13 @@ class Preparation:
             is_response,
         )
 
-    def apply(self, new: Dataset, notes: Notes, typed: bool = False) -> Dataset:
-        """The new rows with the training columns. `typed` values are taken at their word."""
+    def apply(
+        self, new: Dataset, notes: Notes, typed: bool = False, unpooled: Collection[str] = ()
+    ) -> Dataset:
+        """The new rows with the training columns. `typed` values are taken at their word.
+
+        In the `unpooled` columns, a level that training never had keeps its own name.
+        """
         new = self._with_history(new.with_labels_as(ROW_NAMES) if ROW_NAMES in self.raw else new)
         had = {step.identity for step in new.steps}
         recoded = {r.step.target for r in self.recodings if r.step.identity in had}
@@ -87,13 +93,15 @@ class Preparation:
         for recoding in () if is_known else self.recodings:
             if recoding.step.target not in recoded:
                 recoding.check(new, notes)
-        run = _Replay(self, new, typed)
+        run = _Replay(self, new, typed, unpooled)
         versions = run.versions(self.patterns)
         columns = {
             name: _like(self.patterns[name], version.column, name, new)
             for name, version in versions.items()
         }
-        self._report(_steps_used(versions.values()), new, notes)
+        used = _versions_behind(versions.values())
+        self._report({version.step for version in used if version.step}, new, notes)
+        self._report_values(used, new, typed, notes)
         return replace(new, columns=columns, loaded={}, steps=())
 
     def _with_history(self, new: Dataset) -> Dataset:
@@ -146,6 +154,28 @@ class Preparation:
                     f"The model sees `{own.target}` as `{own}` left it, and has no such step."
                 )
 
+    def _report_values(
+        self, used: Iterable[_Version], new: Dataset, typed: bool, notes: Notes
+    ) -> None:
+        """Where the steps made values up, or could give none, since a broken file hides there."""
+        by_step = {version.step: version for version in used}
+        had, fills = {step.identity for step in new.steps}, []
+        for step in filter(by_step.__contains__, self.steps):
+            made = by_step[step].column
+            before = {n: v.column for n, v in zip(step.inputs, by_step[step].inputs)}
+            if isinstance(step, Pool):
+                stand_ins.remark_on_pool(step, before[step.target], typed, notes)
+            elif isinstance(step, Fill) and step.identity not in had:
+                fills.append((step, before[step.target]))
+            elif isinstance(step, Let):
+                for name, column in before.items():
+                    if (lost := column.out_of_order & made.missing).any():
+                        why = stand_ins.outside_the_order(name, column.take(lost))
+                        notes.warn(
+                            f"`{step}` has no value in {phrasing.rows(new.rows[lost])}: {why}."
+                        )
+        stand_ins.remark_on_fills(fills, new.name, notes)
+
 
 def digest_of(origin: Hashable) -> str:
     return hashlib.sha256(ascii(origin).encode()).hexdigest()[:16]
@@ -176,20 +206,22 @@ class _Version:
     inputs: tuple[_Version, ...] = ()
 
 
-def _steps_used(versions: Iterable[_Version]) -> set[Step]:
+def _versions_behind(versions: Iterable[_Version]) -> set[_Version]:
     seen, pending = set(), list(versions)
     while pending:
         if (version := pending.pop()) not in seen:
             seen.add(version)
             pending += version.inputs
-    return {version.step for version in seen if version.step}
+    return seen
 
 
 class _Replay:
     """Runs a merged history. A step that fails matters only if a wanted column rests on it."""
 
-    def __init__(self, training: Preparation, new: Dataset, typed: bool) -> None:
-        self.training, self.new, self.typed = training, new, typed
+    def __init__(
+        self, training: Preparation, new: Dataset, typed: bool, unpooled: Collection[str]
+    ) -> None:
+        self.training, self.new, self.typed, self.unpooled = training, new, typed, unpooled
         self.steps = set(training.steps)
         self.history = _merged(training.steps, new.steps)
         self.outcomes: dict[int, _Version | ScriptError] = {}  # by place
@@ -213,6 +245,8 @@ class _Replay:
     def _run(self, place: int) -> _Version:
         step = self.history[place]
         inputs = {name: self._version(name, place, step in self.steps) for name in step.inputs}
+        if isinstance(step, Pool) and step in self.steps and step.target in self.unpooled:
+            return inputs[step.target]
         made = step.make(
             {n: version.column for n, version in inputs.items()}, self.new.rows, Notes()
         )
@@ -314,4 +348,5 @@ def _spelt_like(pattern: Column, column: Column) -> Column:
     ]
     levels = list(dict.fromkeys([*(pattern.levels or ()), *labels]))
     spelt = replace(column, levels=tuple(labels), ordered=pattern.ordered, doubt=None)
-    return spelt.with_levels(levels)
+    unranked = column.unranked.union(levels[len(known) :])
+    return replace(spelt, unranked=unranked).with_levels(levels)

@@ -182,7 +182,9 @@ class Factor(Step):
         first = [column.find_level(text) or text for text in self.first]
         levels = list(dict.fromkeys([*first, *(column.levels or ())]))
         ordered = self.ordered or (column.ordered and not self.first)
-        return replace(column.with_levels(levels), ordered=ordered, doubt=None)
+        unranked = frozenset(levels) if self.ordered and self.first else column.unranked
+        column = replace(column, ordered=ordered, doubt=None, unranked=unranked - set(first))
+        return column.with_levels(levels)
 
     def __str__(self) -> str:
         return f"factor {typeable(self.target)}"
@@ -194,6 +196,8 @@ class Pool(Step):
 
     fewest: int
     kept: tuple[str, ...] = ()
+    rare: frozenset[str] | None = None  # a model's file does not name them
+    share: float = 0  # of the training rows, that it pooled
 
     @property
     def identity(self) -> Hashable:
@@ -206,15 +210,17 @@ class Pool(Step):
     def afresh(self, columns: Mapping[str, Column]) -> Pool:
         column = columns[self.target].as_category()
         counts = zip(column.levels or (), column.level_counts())
-        return replace(
-            self, kept=tuple(lv for lv, n in counts if n >= self.fewest and lv != POOLED)
-        )
+        kept = tuple(lv for lv, n in counts if n >= self.fewest and lv != POOLED)
+        rare = frozenset(column.used_levels()).difference(kept)
+        pooled = column.with_levels(kept).missing & ~column.missing
+        return replace(self, kept=kept, rare=rare, share=float(pooled.mean()))
 
     def make(self, columns: Mapping[str, Column], rows: Positions, notes: Notes) -> Column:
         column = columns[self.target].as_category()
         kept = column.with_levels([*self.kept, POOLED])
         codes = np.where(kept.missing & ~column.missing, len(self.kept), kept.values)
-        return replace(kept, values=codes.astype(np.int32), ordered=False, doubt=None)
+        kept = replace(kept, ordered=False, doubt=None, unranked=frozenset())
+        return replace(kept, values=codes.astype(np.int32))
 
     def __str__(self) -> str:
         return f"factor {typeable(self.target)} rare {self.fewest}"
@@ -258,6 +264,8 @@ class Fill(Step):
 
     def make(self, columns: Mapping[str, Column], rows: Positions, notes: Notes) -> Column:
         column, value = columns[self.target], self.value.values[0]
+        if column.ordered and (ranked := column.unranked.intersection(self.value.levels or ())):
+            column = replace(column, unranked=column.unranked - ranked)
         if not column.missing.any():
             return column
         if self.value.levels:

@@ -121,6 +121,8 @@ class Evaluator:
             case ex.Operation(operands, (operator,)):
                 truth = coercion.compare(operator, first, parts[1], operands, self.notes)
                 missing = missing | parts[1].missing
+                if operator not in ("==", "!="):
+                    missing = missing | first.out_of_order | parts[1].out_of_order
             case _:
                 truth = ~self._truth(first, node.operands[0])
         doubt = None if _settles_doubt(node, first, truth) else _doubt_of(parts)

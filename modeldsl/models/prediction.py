@@ -14,6 +14,8 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.replay import MissingColumn
+from modeldsl.data.stand_ins import outside_the_order
+from modeldsl.data.steps import POOLED
 from modeldsl.estimators.fit import Estimates
 from modeldsl.expressions.coercion import as_numbers
 from modeldsl.formula.coding import CategoryCoding, numbers_of
@@ -80,7 +82,7 @@ def predict(
     model: Predictor, new: Dataset, notes: Notes, typed: bool = False, commonest: bool = False
 ) -> Prediction:
     """With `commonest`, a level that training never saw is read as its commonest."""
-    data = model.inputs.apply(new, notes, typed)
+    data = model.inputs.apply(new, notes, typed, _unpooled(model))
     reasons = Notes()
     prediction = predict_prepared(model, data, reasons, commonest)
     if not prediction.known.any():
@@ -91,6 +93,16 @@ def predict(
     notes += [reason for reason in reasons if reason not in notes]
     _warn_of_broken_aliasing(prediction, notes)
     return prediction
+
+
+def _unpooled(model: Predictor) -> set[str]:
+    """The categories that have no coefficient for pooled levels."""
+    return {
+        factor.values.text
+        for factor, coding in model.design.codings.items()
+        if isinstance(coding, CategoryCoding) and POOLED not in coding.levels
+        if isinstance(factor.values, Name)
+    }
 
 
 def predict_prepared(
@@ -112,6 +124,9 @@ def predict_prepared(
     for name in formula.predictors if not known.all() else ():
         if (gaps := data.columns[name].missing & ~known).any():
             notes.warn(f"No prediction for {phrasing.rows(data.rows[gaps])}: `{name}` is missing.")
+        if (lost := data.columns[name].out_of_order & ~known).any():
+            why = outside_the_order(name, data.columns[name].take(lost))
+            notes.warn(f"No prediction for {phrasing.rows(data.rows[lost])}: {why}.")
     if commonest:
         values |= _as_commonest(model, data, values, known, notes)
     known, unseen = _seen_in_training(model, data, values, known, notes)
@@ -157,6 +172,10 @@ def _seen_in_training(
 
 
 def _hint(prediction: Prediction) -> str:
+    for name, column in prediction.data.columns.items():
+        if column.out_of_order.any() and not prediction.unseen:
+            ranked = (level for level in column.levels or () if level not in column.unranked)
+            return f"In training, {name} can be {phrasing.listing(ranked, 12, 'or')}."
     if not prediction.unseen:
         return "Fill the gaps, or use a model without that column."
     coding, *others = prediction.model.design.categories(prediction.unseen[0])
@@ -239,7 +258,15 @@ def weights_in(
 
 def observed(model: Predictor, new: Dataset, known: Mask, notes: Notes) -> tuple[Floats, Mask]:
     """The response in new data, and the known rows that have one."""
-    data, response = model.outcomes.apply(new, notes), model.response
+    try:
+        data, response = model.outcomes.apply(new, notes), model.response
+    except MissingColumn as lack:
+        nearest = phrasing.closest(lack.name, set(new.columns) - model.outcomes.column_names)
+        raise ScriptError(
+            f"Scoring needs the observed `{lack.name}`, and {new.name} has no such column.",
+            "To predict without scoring, use `predict`."
+            + (f" If it is `{nearest}` there, `rename` it." if nearest else ""),
+        ) from None
     values = [model.design.evaluate(part, data, known) for part in response.parts]
     present = known.copy()
     for part, column in zip(response.parts, values):

@@ -114,6 +114,8 @@ def test_a_loaded_model_gives_what_it_gave_before(kind):
         assert list(old.tables) == list(new.tables)
         for name, table in old.tables.items():
             pd.testing.assert_frame_equal(new.tables[name], table, check_exact=True)
+        for result in (old, new):  # the file cannot tell a rare level from an unseen one
+            result.notes = [note for note in result.notes if "read as Other" not in note.text]
         assert as_text(new) == as_text(old)
     assert scored_by_export(after) == scored_by_export(before)
     after.run("summary; plot to m.svg; save to again.model")
@@ -129,6 +131,17 @@ def test_files_of_version_1_still_open(kind):
     found = last(script, new=pd.read_csv(SAMPLES / "simulated.csv", parse_dates=["day"]))
     for name, values in json.loads((SAMPLES / "predictions.json").read_text())[kind].items():
         assert list(found.tables["predictions"][name]) == pytest.approx(values, 1e-8, nan_ok=True)
+
+
+def test_a_loaded_model_allows_for_the_share_that_training_pooled():
+    saved("steps")
+
+    def levels(new):
+        notes = last("load m.model; predict on new", new=new).notes
+        return [note.level for note in notes if "read as Other" in note.text]
+
+    assert levels(NEW) == ["note"]
+    assert levels(NEW.assign(site="zz")) == ["warning"]
 
 
 def test_the_file_holds_no_rows_and_no_names_that_it_does_not_use():

@@ -236,6 +236,17 @@ def test_a_scorer_agrees_with_predict(script):
 
 
 @pytest.mark.parametrize(
+    "script", ['fit y ~ (h > "lo")', 'fit y ~ ("hi" > h)', 'let v = h >= "mid"\nfit y ~ v']
+)
+def test_a_level_outside_the_order_gets_no_prediction(script):
+    session = fitted(f"factor h levels lo, mid, hi ordered\n{script}")
+    new = pd.DataFrame({"h": ["lo", "typo", "hi"]})
+    expected = predictions(session, new)
+    assert list(expected.prediction.isna()) == [False, True, False]
+    assert_scores(session, new, expected)
+
+
+@pytest.mark.parametrize(
     "script",
     [
         "fit y ~ log(z) + sqrt(z) + I(1 / z) + I(z^0.5) + I(z^x) + exp(z)",

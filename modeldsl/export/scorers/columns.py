@@ -101,7 +101,8 @@ def _other_spellings(levels: tuple[str, ...]) -> dict[tuple[Constant, ...], Cons
 
 
 def _as_factor(value: Value, step: Factor) -> Value:
-    levels = tuple(dict.fromkeys([*map(value.spelling, step.first), *value.levels]))
+    others = () if step.ordered and step.first else value.levels  # an order lists all its levels
+    levels = tuple(dict.fromkeys([*map(value.spelling, step.first), *others]))
     ordered = step.ordered or (value.ordered and not step.first)
     return replace(value, kind="category", levels=levels, ordered=ordered)
 

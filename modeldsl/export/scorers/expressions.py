@@ -123,9 +123,10 @@ class Translator:
             equal, unequal = category.is_one_of([level])
             return (equal, unequal) if symbol == "==" else (unequal, equal)
         includes_level = symbol in ("<=", ">")
-        if level in category.levels:  # any that training never had come after the others
+        if level in category.levels:  # one that training never had is neither below nor above
             edge = category.levels.index(level) + includes_level
-            below, above = category.is_one_of(category.levels[:edge])
+            below = category.is_one_of(category.levels[:edge])[0]
+            above = category.is_one_of(category.levels[edge:])[0]
         else:  # numbers keep their own order, after any that were listed
             listed, others = category.is_one_of(category.levels)
             sides, lower = (category.held, category.key(level)), "<=" if includes_level else "<"

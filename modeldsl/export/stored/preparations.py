@@ -61,7 +61,7 @@ def _write_step(step: Step) -> dict[str, Any]:
         case Factor(_, first, ordered):
             return of("factor", first=first, ordered=ordered)
         case Pool(_, fewest, kept):
-            return of("pool", fewest=fewest, kept=kept)
+            return of("pool", fewest=fewest, kept=kept, share=step.share)
     assert isinstance(step, Fill)
     flags = {"is_named": step.is_named, "found_gaps": step.found_gaps}
     return of("fill", method=step.method, value=write_column(step.value), **flags)
@@ -79,7 +79,8 @@ def _read_step(entry: Entry) -> Step:
         case "factor":
             return Factor(target, entry["first"].texts(), entry["ordered"].flag())
         case "pool":
-            return Pool(target, entry["fewest"].whole(), entry["kept"].levels())
+            share = entry["share"].number() if "share" in entry else 0
+            return Pool(target, entry["fewest"].whole(), entry["kept"].levels(), share=share)
     filler = read_column(entry["value"], 1)
     if filler.levels is not None:
         entry["value"]["levels"].each(1)
