@@ -60,7 +60,7 @@ def typed(statement: Statement, names: Names) -> Request:
     kind = REQUESTS[statement.rule]
     clauses: dict[str, Clause] = {}
     for written in statement.clauses:
-        clause = substituted(written, names.parameters)
+        clause = substituted(written, names)
         if before := clauses.get(clause.rule):
             if clause.rule not in ("names", "subjects"):  # a model may stand apart from the rest
                 word = clause.span.text.split()[0]

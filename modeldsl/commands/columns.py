@@ -192,7 +192,7 @@ def fill(request: requests.Fill, workspace: Workspace) -> Result:
             filled.append(f"{phrasing.count(gaps, 'gap')} in {name} with {value.shown_at(0)}")
     workspace.revise(data.after_each(fills, workspace.notes))
     workspace.notes.say(
-        f"Filled {phrasing.listing(filled, 30)}." if filled else "There were no gaps to fill."
+        f"Filled {phrasing.listing(filled, 5)}." if filled else "There were no gaps to fill."
     )
     left = [name for name, column in workspace.data.columns.items() if column.missing.any()]
     if left and not request.columns:

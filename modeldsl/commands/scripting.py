@@ -49,8 +49,12 @@ def param(request: requests.Param, workspace: Workspace) -> Result:
     ),
 )
 def expect(request: requests.Expect, workspace: Workspace) -> Result:
-    data = _subject(ex.names_in(request.value), workspace)
-    condition = data.resolved(request.value)
+    names = ex.names_in(request.value)
+    try:
+        data = _subject(names, workspace)
+        condition = data.resolved(request.value)
+    except ScriptError as error:
+        raise _with_last_result(error, names, workspace) from None
     holds, _ = data.evaluator(workspace.notes).holds(condition)
     if holds.all():
         rows = f"all {len(data):,} rows of " if len(data) > 1 else ""
@@ -65,6 +69,22 @@ def expect(request: requests.Expect, workspace: Workspace) -> Result:
         f"In row {data.rows[first]}, {values or 'it is false'}.",
         request.value.span,
     )
+
+
+def _with_last_result(error: ScriptError, names: list[str], workspace: Workspace) -> ScriptError:
+    """A name that the data lacks may have been meant for the last result's main table."""
+    last, span = workspace.last, error.span
+    if not last or not last.tables:
+        return error
+    title, table = next(iter(last.tables.items()))
+    columns = list(map(str, table.columns))
+    for name in (name for name in names if not find_column(name, columns)):
+        nearest = phrasing.closest(name, columns)
+        if nearest and not workspace.names.is_column(name):
+            message = f"There is no column called `{name}` in the table `{title}`."
+            return ScriptError(message, f"Did you mean `{nearest}`?", span)
+    has = f"The table `{title}` has {phrasing.listing(columns, 12)}."
+    return ScriptError(error.message, f"{error.hint or ''} {has}".lstrip(), span)
 
 
 def _subject(columns: list[str], workspace: Workspace) -> Dataset:

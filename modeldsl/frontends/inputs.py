@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 
+from modeldsl.binding.names import Names
 from modeldsl.binding.parameters import substituted
 from modeldsl.binding.request import text
 from modeldsl.core.errors import ScriptError
@@ -19,14 +20,14 @@ from modeldsl.syntax.parser import parse
 def named_paths(script: str, params: Mapping[str, str]) -> list[str]:
     """Each path to read, with its parameters filled in. Raises if the script does not parse."""
     paths: list[str] = []
-    values: dict[str, Word] = {}
+    names = Names()
     for statement in parse(script):
         with contextlib.suppress(ScriptError):  # the statement itself will say what is wrong
-            clauses = [substituted(clause, values) for clause in statement.clauses]
+            clauses = [substituted(clause, names) for clause in statement.clauses]
             paths += [text(clause) for clause in clauses if _is_read(clause)]
             if statement.rule == "param":
                 name, default = map(text, clauses)
-                values[name] = Word(params.get(name, default))
+                names.parameters[name] = Word(params.get(name, default))
     return paths
 
 

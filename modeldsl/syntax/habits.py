@@ -37,6 +37,10 @@ _HABITS = [
     (r"^plot\s*\(([^,]*~[^,]*)[,)]", r"Write `plot \1`."),
     (rf"^table\s*\(\s*{_COLUMN}\s*,\s*{_COLUMN}\s*\)", r"Write `table \1, \2`."),
     (rf"^(?:table\s*\(\s*|tab\s+|tabulate\s+){_COLUMN}", r"Write `table \1`."),
+    (
+        r"^(?:table|describe|correlate|sort)\s+(?:[^(;]*,\s*)?(\w+\((?:[^()]|\([^()]*\))*\))",
+        r"This takes columns, so make one first: `let NAME = \1`.",
+    ),
     (r"^summarise\s+(.*)", r"Write `summarize \1`."),
     (rf"^({_WHOLE_COLUMN})\s*\(\s*{_NAME}\$({_NAME})\s*\)", r"Write `summarize \1(\2)`."),
     (rf"^((?:{_WHOLE_COLUMN}|cor|count)\s*\([^$]+)", r"Write `summarize \1`."),

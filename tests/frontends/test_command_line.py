@@ -176,6 +176,13 @@ def test_a_closed_pipe_on_windows(monkeypatch):
             write(stream, "text")
 
 
+def test_a_word_cannot_replace_a_number_in_an_expression(call):
+    script = "load example tips; param lim = 0; expect bill > $lim"
+    status, _, err = call("-e", script, "--set", "lim=abc")
+    assert (status, '`$lim` is "abc", which is not a number' in err) == (1, True)
+    assert call("-e", script, "--set", "lim=tip")[0] == 0
+
+
 def test_set_overrides_a_parameter(call):
     script = START + "param n = 1; param name = a; head $n; save to $name.csv"
     assert call("-e", script, "--set", "n=3", "--set", "name=x=y; quit")[0] == 0
