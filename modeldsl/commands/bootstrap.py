@@ -17,6 +17,7 @@ from modeldsl.core.columns import Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Block, Result, Table
 from modeldsl.explain.replicates import (
+    note_clusters,
     remark_on_optimism,
     remark_on_replicates,
     warn_of_related_rows,
@@ -25,8 +26,6 @@ from modeldsl.models import bootstrap, scoring
 from modeldsl.models.metrics import METRICS
 from modeldsl.models.model import Model
 from modeldsl.plots.of_replicates import distributions_plot
-
-_FEW_CLUSTERS = 20
 
 
 @command(
@@ -53,7 +52,7 @@ def resample(request: requests.Bootstrap, workspace: Workspace) -> Result:
     found = bootstrap.bootstrap(model, request.resamples, request.seed, clusters, metrics, how)
     optimism = bootstrap.optimism_table(found, metrics)
     result = _result(request, model, found, workspace, {"optimism": optimism})
-    warn_of_related_rows(model, clusters is not None, notes)
+    warn_of_related_rows(model, clusters is not None, "`cluster {}`", notes)
     remark_on_optimism(found, optimism, notes)
     if model.response.transform:
         notes.say(f"The metrics are on the scale of {model.response.name}.")
@@ -71,9 +70,7 @@ def _clusters(request: requests.Bootstrap, model: Model, workspace: Workspace) -
     if (count := len(np.unique(codes))) < 2:
         message = f"`{name}` has one value in these rows, so every resample would be the same."
         raise ScriptError(message, "Cluster by a column with many values.")
-    workspace.notes.say(f"Each resample draws whole clusters, from the {count:,} of {name}.")
-    if count < _FEW_CLUSTERS:
-        workspace.notes.warn(f"With only {count} clusters, the intervals tend to be too narrow.")
+    note_clusters(name, count, workspace.notes)
     return clusters
 
 

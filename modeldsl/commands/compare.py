@@ -72,10 +72,12 @@ def compare(request: requests.Compare, workspace: Workspace) -> Result:
         headings = {name: label for name, (label, _) in measures.items()}
         headings |= {"name": "Model", "n_coefficients": "Coefs"}
         headings |= {"cv_diff": "ΔCV loss", "cv_diff_se": "Its SE"}
+        headings |= {"test_diff": "ΔTest loss", "test_diff_se": "Its SE"}
+        headings["cv_diff_group_se"] = "Its SE over groups"
         headings["delta"] = f"Δ{CRITERIA[found.criterion].label}"
         yield Table(
             table[shown].dropna(axis=1, how="all"),
-            f"On {phrasing.count(table.n.iloc[0], 'row')}" if found.has_one_training else "",
+            _title(found),
             headings,
             verdicts.winner(found, by if by in metrics else None, bool(criterion)),
             places={"weight": 3},
@@ -107,11 +109,23 @@ def _contenders(request: requests.Compare, workspace: Workspace) -> list[FittedM
     return models
 
 
+def _title(found: comparison.Comparison) -> str:
+    first = found.table.iloc[0]
+    rows = phrasing.count(first.n, "row")
+    if "test" not in found.differences:
+        return f"On {rows}"
+    tested = phrasing.count(first.test_n, "row")
+    return (
+        f"Fitted on {rows}, tested on {tested}" if found.has_one_training else f"Tested on {tested}"
+    )
+
+
 def _shown(
     found: comparison.Comparison, measures: Collection[str], is_by_criterion: bool
 ) -> list[str]:
     shown = {"name", "n_coefficients", "r2", *measures} - ({"aicc", "qaicc"} - {found.criterion})
-    shown |= {"cv_diff", "cv_diff_se"} if found.differences else {"rmse"}
+    cv_error = "cv_diff_group_se" if "cv_diff_group_se" in found.table else "cv_diff_se"
+    shown |= {"test_diff", "test_diff_se", "cv_diff", cv_error} if found.differences else {"rmse"}
     shown |= {"delta", "weight"} if is_by_criterion or not found.differences else set()
     return [name for name in found.table if name in shown]
 

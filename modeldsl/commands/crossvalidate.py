@@ -21,6 +21,7 @@ from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Block, Notes, Result, Table
 from modeldsl.explain.fit_warnings import warn_of_cells
+from modeldsl.explain.replicates import warn_of_related_rows
 from modeldsl.models import crossvalidation, resampling, scoring
 from modeldsl.models.averaging import AverageReport
 from modeldsl.models.crossvalidation import HeldOutPredictions
@@ -184,6 +185,7 @@ def stability(request: requests.Stability, workspace: Workspace) -> Result:
             "vary.",
         )
     counts = resampling.stability(model.recipe, request.resamples, request.seed, workspace.notes)
+    warn_of_related_rows(model, False, "`bootstrap cluster {}`", workspace.notes)
     count, chosen = counts.total(), set(model.stands_for.term_names)
     inclusion = _inclusion(model, counts)
     inclusion = inclusion.assign(chosen=inclusion.term.isin(chosen))

@@ -14,14 +14,15 @@ from modeldsl.commands.scoring import held_out_part, scoring_of
 from modeldsl.commands.summary import keep_rows
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Column, Floats
+from modeldsl.core.columns import Column, Floats, Positions
 from modeldsl.core.errors import ScriptError, pointing_at
 from modeldsl.core.results import Block, Notes, Result, Table
 from modeldsl.data.dataset import Dataset
 from modeldsl.data.frames import row_table, to_array, to_frame
-from modeldsl.data.names import folded, typeable
+from modeldsl.data.names import find_column, folded, typeable
 from modeldsl.data.replay import MissingColumn
 from modeldsl.explain.fit_warnings import repeat_caveats
+from modeldsl.explain.replicates import note_clusters
 from modeldsl.models import prediction, scoring
 from modeldsl.models.building import null_model
 from modeldsl.models.calibration import calibration_table
@@ -65,11 +66,13 @@ def evaluate(request: requests.Evaluate, workspace: Workspace) -> Result:
     response, on, word = model.response, request.on, request.model
     data = workspace.data_for(model, on) if on else held_out_part(workspace.model(word), workspace)
     if data is None:
-        scored, baseline = _on_own_rows(workspace.model(word), how, notes)
+        scored, baseline = _on_own_rows(own := workspace.model(word), how, notes)
+        source, rows = own.frame.data, np.flatnonzero(own.frame.used)[~own.frame.imputed]
     else:
         data = scoring.before_recoding(model, data, workspace.datasets.values(), notes)
-        scored, rows = scoring.against(model.predictor, data, how, notes)
-        scoring.warn_if_seen(model, data, rows, notes)
+        scored, is_scored = scoring.against(model.predictor, data, how, notes)
+        scoring.warn_if_seen(model, data, is_scored, notes)
+        source, rows = data, np.flatnonzero(is_scored)
         baseline = replace(scored, predictor=scoring.baseline_predictor(model, data.take(rows)))
         if not on:
             notes.say(f"Scored on the rows that the split of {model.name}'s data held out.")
@@ -87,7 +90,8 @@ def evaluate(request: requests.Evaluate, workspace: Workspace) -> Result:
     tables["calibration"] = calibration_table(scored, request.level)
     if request.intervals:
         settings = request.resamples, request.seed, request.level
-        tables["intervals"] = metric_intervals(scored, metrics, *settings, notes)
+        clusters = _clusters(model.covariance.cluster, source.take(rows), notes)
+        tables["intervals"] = metric_intervals(scored, metrics, *settings, notes, clusters)
     is_fitted_here = isinstance(model, Model) and not how.weighted
     if data and is_fitted_here and (sizes := scored_by_size(workspace.model(word), data)):
         each = {size: replace(rows, threshold=how.threshold) for size, rows in sizes.items()}
@@ -110,6 +114,23 @@ def evaluate(request: requests.Evaluate, workspace: Workspace) -> Result:
             yield confusion_view(scored, response.name)
 
     return Result(tables, view, lambda: of_judgements.accuracy_plot(scored, response.name, title))
+
+
+def _clusters(name: str | None, data: Dataset, notes: Notes) -> Positions | None:
+    """A code for each scored row, if the model has clusters and these rows show theirs."""
+    if not name:
+        return None
+    column = data.columns.get(find_column(name, data.columns) or name)
+    if column is None or column.missing.any() or column.is_constant:
+        fault = "no" if column is None else "gaps in" if column.missing.any() else "one value of"
+        notes.warn(
+            f"The intervals resample single rows, not clusters, as {data.name} has {fault} "
+            f"`{name}`. They are too narrow if rows of one cluster are alike."
+        )
+        return None
+    codes = np.unique(column.values, return_inverse=True)[1]
+    note_clusters(name, int(codes.max()) + 1, notes)
+    return codes
 
 
 def _on_own_rows(model: Model, how: scoring.Scoring, notes: Notes) -> list[Scored]:

@@ -29,7 +29,7 @@ from modeldsl.plots.of_models import coefficient_plot
 from modeldsl.plots.of_residuals import residual_plots
 from modeldsl.syntax.expression_nodes import Word, names_in
 from modeldsl.views.model_views import model_view
-from modeldsl.views.paper_tables import paper_table, paper_view
+from modeldsl.views.paper_tables import paper_table, paper_view, search_caveat
 
 
 @command(
@@ -48,6 +48,8 @@ from modeldsl.views.paper_tables import paper_table, paper_view
 def summary(request: requests.Summary, workspace: Workspace) -> Result:
     words = list(dict.fromkeys(request.models or [None]))
     models, each = zip(*(_summarised(word, request, workspace) for word in words))
+    if caveat := search_caveat(models):
+        workspace.notes.say(caveat)
     if len(models) > 1:
         return _side_by_side(models, each, request, workspace.notes)
     model, tables, level = models[0], each[0], request.level
@@ -91,8 +93,6 @@ def _side_by_side(
         remark_on(model, own := Notes())
         for warning in (note for note in own if note.level == "warning"):
             notes.warn(f"In {model.name}: {warning.text}")
-    if searched := [model.name for model in models if model.is_searched]:
-        notes.say(f"The p-values of {phrasing.listing(searched)} are too small, after a search.")
     if len({model.training.fingerprint for model in models}) > 1:
         notes.say("The models' rows, responses or weights differ, so their fits do not compare.")
     elif len({(model.response.name, model.family.measure) for model in models}) > 1:

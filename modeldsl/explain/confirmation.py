@@ -18,7 +18,9 @@ def remark_on_confirmation(model: Model, found: Confirmation, notes: Notes) -> N
     if halvings.failures:
         then = "which count as p = 1" if halvings.answers else "so no term can be tested"
         notes.warn(halvings.on_failures(f", {then}"))
-    warn_of_related_rows(model, not shuffles, notes)
+    # A shrunken fit takes no `cluster`.
+    remedy = "`bootstrap cluster {}`" if model.is_shrunk else "Adding `cluster {}` to the search"
+    warn_of_related_rows(model, not shuffles, remedy, notes)
     notes.say(_on_the_whole(model, found))
     if halvings.answers:
         notes.say(_on_terms(found))

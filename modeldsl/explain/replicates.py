@@ -14,6 +14,7 @@ from modeldsl.models.model import Model
 from modeldsl.syntax.printing import written_name
 
 _FEWEST_IN_A_TAIL = 5  # replicates, for a percentile to be steady
+_FEW_CLUSTERS = 20
 
 
 def remark_on_replicates(
@@ -39,17 +40,29 @@ def remark_on_replicates(
         notes.say(f"The search was repeated on each {noun}. {_on_shares(table)}".strip())
 
 
-def warn_of_related_rows(model: Model, is_clustered: bool, notes: Notes) -> None:
-    """Where the folds of a search behind it say that the rows are not independent."""
+def note_clusters(name: str, count: int, notes: Notes) -> None:
+    notes.say(f"Each resample draws whole clusters, from the {count:,} of {name}.")
+    if count < _FEW_CLUSTERS:
+        notes.warn(f"With only {count} clusters, the intervals tend to be too narrow.")
+
+
+def warn_of_related_rows(model: Model, is_clustered: bool, remedy: str, notes: Notes) -> None:
+    """Where its errors, or the folds of a search behind it, say that the rows are related.
+
+    `remedy` is what allows for groups, with `{}` for their column.
+    """
+    taken = "This takes the rows to be independent, so it overstates what is known"
+    groups = [model.covariance.cluster]
     for folding in filter(None, (each.selection.folding for each in model.recipe.lineage())):
-        taken = "This takes the rows to be independent, so it overstates what is known"
         if folding.after:
             notes.warn(f"{taken} if rows that are near in `{folding.after}` are alike.")
-        elif folding.group and not is_clustered:
-            notes.warn(
-                f"{taken} if rows that share a `{folding.group}` are alike. "
-                f"`cluster {written_name(folding.group)}` allows for that."
-            )
+        else:
+            groups.append(folding.group)
+    for group in () if is_clustered else filter(None, groups):
+        notes.warn(
+            f"{taken} if rows that share a `{group}` are alike. "
+            f"{remedy.format(written_name(group))} allows for that."
+        )
 
 
 def _on_shares(table: pd.DataFrame) -> str:

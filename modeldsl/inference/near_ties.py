@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modeldsl.core.columns import Floats
+from modeldsl.core.columns import Floats, Positions
 
 NEAR_TIE = 2.0  # of AIC and its kin
 
@@ -22,9 +22,15 @@ class Difference(NamedTuple):
         return self.mean <= self.std_error
 
 
-def paired_difference(losses: Floats, best: Floats, weights: Floats | None = None) -> Difference:
+def paired_difference(
+    losses: Floats, best: Floats, weights: Floats | None = None, groups: Positions | None = None
+) -> Difference:
+    """With `groups`, it is they and not the rows that are taken to be independent."""
     gaps = losses - best
     shares = np.full(len(gaps), 1 / len(gaps)) if weights is None else weights / weights.sum()
     mean = float(shares @ gaps)
-    variance = np.sum((shares * (gaps - mean)) ** 2) * len(gaps) / max(len(gaps) - 1, 1)
+    parts = shares * (gaps - mean)
+    if groups is not None:
+        parts = np.bincount(np.unique(groups, return_inverse=True)[1], parts)
+    variance = np.sum(parts**2) * len(parts) / max(len(parts) - 1, 1)
     return Difference(mean, float(np.sqrt(variance)))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Mask
+from modeldsl.core.columns import Mask, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
@@ -200,6 +200,11 @@ class Comparison:
                 f"The models' steps give `{self.models[0].response.name}` different values.",
                 "Judge each alone with `evaluate`.",
             )
+        if not common.all():
+            notes.say(
+                f"Scored on {int(common.sum()):,} of the {len(common):,} rows of {tests[0].name}: "
+                "those with a response that all the models can predict."
+            )
         self._add("test", scored, self.metrics or self.models[0].family.compared_by)
         self._add_differences("test")
 
@@ -218,11 +223,11 @@ class Comparison:
             each.append(crossvalidate(model, folding, marks.spread(among), notes, among))
         metrics = [name for name in models[0].family.compared_by if name not in ("r2", "auc")]
         repeats = [replace(self, differences={}) for _ in each[0]]
+        marks = marks.spread(np.isin(models[0].data.rows, rows)).take(each[0][0].frame.used)
         for repeat, passes in zip(repeats, zip(*each)):
             common = _common([found.has() for found in passes])
-            repeat._add(
-                "cv", [found.scored(how, rows=common) for found in passes], self.metrics or metrics
-            )
+            scored = [found.scored(how, rows=common) for found in passes]
+            repeat._add("cv", scored, self.metrics or metrics, marks.take(common).groups)
         # Each figure is the mean over the repeats, which are no new rows and so shrink no error.
         added = repeats[0].table.drop(columns=self.table.columns).select_dtypes(float)
         means = {name: np.mean([r.table[name] for r in repeats], axis=0) for name in added}
@@ -231,8 +236,17 @@ class Comparison:
         gaps[:, 0] -= gaps[:, 0].min()
         self.differences["cv"] = [Difference(*gap) for gap in gaps.tolist()]
         self._add_differences("cv")
+        if marks.groups is not None:  # this error stands last, and decides a near tie
+            self.table["cv_diff_group_se"] = errors = self.table.pop("cv_diff_group_se")
+            self.differences["cv"] = list(map(Difference, self.table.cv_diff, errors))
 
-    def _add(self, prefix: str, each: Sequence[Scored], metrics: Sequence[str]) -> None:
+    def _add(
+        self,
+        prefix: str,
+        each: Sequence[Scored],
+        metrics: Sequence[str],
+        groups: Positions | None = None,
+    ) -> None:
         if self.is_mixed:
             each = [scoring.on_original_scale(m.response, s) for m, s in zip(self.models, each)]
         measures = pd.DataFrame([scoring.measured(scored, metrics) for scored in each])
@@ -242,6 +256,10 @@ class Comparison:
         losses = [s.losses() if is_one_family else s.errors**2 for s in each]
         best = min(losses, key=each[0].mean)
         self.differences[prefix] = [paired_difference(own, best, each[0].weights) for own in losses]
+        if groups is not None:
+            self.table[f"{prefix}_diff_group_se"] = [
+                paired_difference(own, best, each[0].weights, groups).std_error for own in losses
+            ]
 
 
 def _with_one_dispersion(models: Sequence[FittedModel]) -> list[FittedModel]:

@@ -17,15 +17,19 @@ _COLUMN = r"c@{\hspace{2em}}"  # with room for the stars
 
 
 def paper_bytes(table: pd.DataFrame, suffix: str) -> bytes:
-    """`attrs` has the table's `legend`, and the number of rows in its `body`."""
+    """`attrs` has the table's `legend` and `footnote`, and the number of rows in its `body`."""
     items: list[documents.Item] = [
         Table(table, most=len(table), keeps_names=True),
-        Paragraph(table.attrs["legend"]),
+        Paragraph(_legend(table)),
     ]
     if suffix == ".tex":
         return _latex(table).encode(errors="replace")
     text = documents.markdown(items) if suffix == ".md" else documents.html_page("Models", [items])
     return text.encode(errors="replace")
+
+
+def _legend(table: pd.DataFrame) -> str:
+    return f"{table.attrs['legend']} {table.attrs['footnote']}".rstrip()
 
 
 def _latex(table: pd.DataFrame) -> str:
@@ -43,7 +47,7 @@ def _latex(table: pd.DataFrame) -> str:
         return " & ".join([text(first), *map(figure if are_figures else text, others)]) + r" \\"
 
     rows, body, rule = table.to_numpy().tolist(), table.attrs["body"], r"\hline"
-    legend = re.split(r"(?<=\.) ", table.attrs["legend"])
+    legend = re.split(r"(?<=\.) ", _legend(table))
     lines = [
         rf"\begin{{tabular}}{{l{_COLUMN * (len(table.columns) - 1)}}}",
         *(rule, line(list(table.columns), False), rule),

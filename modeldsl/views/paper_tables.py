@@ -22,7 +22,7 @@ _FIT = {"r2": "R²", "adjr2": "Adj. R²", "loglik": "Log-likelihood", "aic": "AI
 def paper_table(
     models: Sequence[FittedModel], tables: Sequence[Tables], level: float | None
 ) -> pd.DataFrame:
-    """Text, over errors or with a `level` over intervals. `attrs` has its legend and its rule."""
+    """Text, over errors or with a `level` over intervals. `attrs` has its notes and its rule."""
     cells = [dict(_cells(own["coefficients"], level)) for own in tables]
     terms = sorted((term for own in cells for term in own), key=lambda term: term != INTERCEPT)
     for own, its_tables in zip(cells, tables):
@@ -43,7 +43,13 @@ def paper_table(
     if not level and any(_ratio_in(own["coefficients"]) for own in tables):
         legend += " A ratio's is by the delta method."
     table.attrs = {"body": body, "legend": f"{legend} * p < 0.05, ** p < 0.01, *** p < 0.001."}
+    table.attrs["footnote"] = search_caveat(models)
     return table
+
+
+def search_caveat(models: Sequence[FittedModel]) -> str:
+    searched = phrasing.listing(m.name for m in models if m.is_searched and m.formula.terms)
+    return searched and f"The p-values of {searched} are too small, after a search."
 
 
 def paper_view(table: pd.DataFrame) -> Iterator[Block]:

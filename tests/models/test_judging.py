@@ -77,6 +77,54 @@ def test_delta_and_the_mark_follow_the_criterion(by, sign):
     assert table.weight.notna().all() == (by in ("bic", "aicc"))
 
 
+def test_under_group_the_error_over_groups_decides_a_near_tie():
+    script = "fit y ~ x as a\nfit y ~ x + z as b\ncompare a, b folds 4 group id"
+    copies = DATA.assign(id=np.arange(120)).loc[np.arange(120).repeat(30)]
+    single, found = last(script, d=DATA.assign(id=np.arange(120))), last(script, d=copies)
+    once, table = single.tables["comparison"], found.tables["comparison"]
+    assert list(table.cv_diff_group_se) == pytest.approx(list(once.cv_diff_se))
+    assert table.cv_diff_se.max() < table.cv_diff.max() < table.cv_diff_group_se.max()
+    assert "within one standard error" in said(found)
+    assert "Its SE over groups" in as_text(found)
+
+
+def test_intervals_draw_whole_clusters():
+    script = "fit y ~ x cluster id\nevaluate {} rmse interval resamples 50"
+    data = DATA.assign(id=np.arange(120))
+    copies = data.loc[np.arange(120).repeat(5)]
+    ends = [last(script.format(""), d=d).tables["intervals"].low[0] for d in (data, copies)]
+    assert ends[0] == pytest.approx(ends[1])
+    assert "whole clusters" in said(last(script.format("on new"), new=copies, d=data))
+    assert "new has no `id`" in said(last(script.format("on new"), new=DATA, d=data))
+
+
+def test_compare_says_which_test_rows_it_scored():
+    test = PARTS["test"].assign(z=lambda d: d.z.mask(d.fold == 0))
+    found = last(TWO + "compare a, b on test", test=test, train=PARTS["train"])
+    assert "45 of the 60 rows of test" in said(found)
+    assert "Fitted on 60 rows, tested on 45 rows" in as_text(found)
+    assert "ΔTest loss" in as_text(found)
+
+
+def test_a_cox_slope_is_within_folds():
+    data, etas = DATA.assign(event=1), np.empty(120)
+    for out in (data.fold == k for k in range(4)):
+        fit = sm.PHReg(data.time[~out], data[["x", "z"]][~out]).fit()
+        etas[out] = data[["x", "z"]][out] @ fit.params
+    slope = sm.PHReg(data.time, etas[:, None], strata=data.fold).fit().params[0]
+    script = "fit survival(time, event) ~ x + z\ncrossvalidate calibration_slope folds "
+    found = [last(script + how, d=data).tables["metrics"] for how in ("fold", "loo")]
+    assert found[0].calibration_slope[0] == pytest.approx(slope, rel=1e-6)
+    assert np.isnan(found[1].calibration_slope[0])
+
+
+@pytest.mark.parametrize("suffix", ["md", "html", "tex"])
+def test_a_saved_table_warns_of_a_search(suffix, tmp_path):
+    script = f"fit y ~ x as a\nstep forward y ~ x + z as c\nsummary a, c\nsave to t.{suffix}"
+    modeldsl.Session({"d": DATA}, folder=tmp_path).run(script)
+    assert "p-values of c are too small" in (tmp_path / f"t.{suffix}").read_text("utf-8")
+
+
 def test_cv_diff_is_paired_by_row():
     def losses(formula):
         parts = (DATA.fold == k for k in range(4))
