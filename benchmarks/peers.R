@@ -30,7 +30,7 @@ workloads <- list(
     terms_of(step(coxph(Surv(y, event) ~ ., d), k = log(sum(d$event)), trace = 0))
   }),
   step_multinomial = list("nnet", function(d) {
-    capture.output(chosen <- step(multinom(factor(y) ~ ., d, trace = FALSE), k = log(nrow(d)), trace = 0))
+    capture.output(chosen <- step(multinom(factor(y) ~ ., d, trace = FALSE), trace = 0))
     terms_of(chosen)
   }),
   step_ordinal = list("MASS", function(d) terms_of(step(polr(factor(y) ~ ., d), k = log(nrow(d)), trace = 0))),

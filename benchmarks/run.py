@@ -127,10 +127,11 @@ def families(folder: Path) -> Iterator[Race]:
             of_family(family, 2000, 30),
             "survival(y, event)" if family == "cox" else "y",
         )
-        timing = ours(f"step backward {response} ~ . family {family} by bic", frame)
+        by = "aic" if family == "multinomial" else "bic"  # there, R's step ignores its k
+        timing = ours(f"step backward {response} ~ . family {family} by {by}", frame)
         peer = "stepAIC" if family == "negbin" else "R step"
         yield Race(
-            f"{family} backward by BIC, 2,000 x 30",
+            f"{family} backward by {by.upper()}, 2,000 x 30",
             timing,
             peer,
             in_r(f"step_{family}", frame, folder),
