@@ -8,7 +8,7 @@ from dataclasses import replace
 from modeldsl.binding import script_requests as requests
 from modeldsl.commands.registry import Help, command
 from modeldsl.commands.scopes import with_later_columns
-from modeldsl.commands.scoring import held_out_part
+from modeldsl.commands.scoring import held_out_part, scored_on
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Column
@@ -119,14 +119,11 @@ def _of_model(request: requests.Plot, workspace: Workspace) -> Figure:
 
 def _scored(model: Model, workspace: Workspace) -> tuple[Scored, str]:
     """The rows that `evaluate` would score, and what to call them."""
-    how, notes = scoring.Scoring(), workspace.notes
+    how = scoring.Scoring()
     if (data := held_out_part(model, workspace)) is None:
         scored = how.of_own_rows(model.frame, model.fit.predictor).take(~model.frame.imputed)
         return scored, "its training rows"
-    data = scoring.before_recoding(model, data, workspace.datasets.values(), notes)
-    scored, rows = scoring.against(model.predictor, data, how, notes)
-    scoring.warn_if_seen(model, data, rows, notes)
-    return scored, data.name
+    return scored_on(model, data, how, workspace)[0], data.name
 
 
 def _of_columns(request: requests.Plot, workspace: Workspace) -> Figure:

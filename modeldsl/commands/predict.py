@@ -10,7 +10,7 @@ import pandas as pd
 
 from modeldsl.binding import judging_requests as requests
 from modeldsl.commands.registry import Help, command
-from modeldsl.commands.scoring import held_out_part, scoring_of
+from modeldsl.commands.scoring import held_out_part, scored_on, scoring_of
 from modeldsl.commands.summary import keep_rows
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core import phrasing
@@ -69,9 +69,7 @@ def evaluate(request: requests.Evaluate, workspace: Workspace) -> Result:
         scored, baseline = _on_own_rows(own := workspace.model(word), how, notes)
         source, rows = own.frame.data, np.flatnonzero(own.frame.used)[~own.frame.imputed]
     else:
-        data = scoring.before_recoding(model, data, workspace.datasets.values(), notes)
-        scored, is_scored = scoring.against(model.predictor, data, how, notes)
-        scoring.warn_if_seen(model, data, is_scored, notes)
+        scored, data, is_scored = scored_on(model, data, how, workspace)
         source, rows = data, np.flatnonzero(is_scored)
         baseline = replace(scored, predictor=scoring.baseline_predictor(model, data.take(rows)))
         if not on:

@@ -6,10 +6,13 @@ from dataclasses import replace
 
 from modeldsl.binding import judging_requests as requests
 from modeldsl.commands.workspace import Workspace
+from modeldsl.core.columns import Mask
 from modeldsl.data.dataset import Dataset
+from modeldsl.models.fitted_model import FittedModel
+from modeldsl.models.metrics import Scored
 from modeldsl.models.model import Model
 from modeldsl.models.predictor import Predictor
-from modeldsl.models.scoring import Scoring
+from modeldsl.models.scoring import Scoring, against, before_recoding, warn_if_seen
 
 
 def scoring_of(request: requests.ScoresModel | requests.Compare, model: Predictor) -> Scoring:
@@ -36,3 +39,14 @@ def held_out_part(model: Model, workspace: Workspace) -> Dataset | None:
         return now
     # Its name has gone to other rows since.
     return replace(part.test, name=f"the earlier {part.test.name}")
+
+
+def scored_on(
+    model: FittedModel, data: Dataset, how: Scoring, workspace: Workspace
+) -> tuple[Scored, Dataset, Mask]:
+    """Its predictions against other data, that data as the model knew it, and the rows scored."""
+    notes = workspace.notes
+    data = before_recoding(model, data, workspace.datasets.values(), notes)
+    scored, rows = against(model.predictor, data, how, notes)
+    warn_if_seen(model, data, rows, notes)
+    return scored, data, rows
