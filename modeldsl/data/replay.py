@@ -278,7 +278,7 @@ class _Replay:
         if isinstance(history[birth], Let) and any(s.recodes and s in self.steps for s in later):
             return self._made(makers[-1])
         own = [history[place] for place in makers if place < birth]
-        is_set_by_hand = any(isinstance(s, Let) and not s.learnt_from_rows for s in own[-1:])
+        is_set_by_hand = any(isinstance(s, Let) and not s.rests_on_rows for s in own[-1:])
         if is_set_by_hand or (self.typed and find_column(name, self.new.loaded)):
             return self._version(name, birth, for_training=False)
         try:

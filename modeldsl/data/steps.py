@@ -44,13 +44,9 @@ class Step:
         return type(self).__name__, folded(self.target)
 
     @property
-    def learnt_from_rows(self) -> bool:
-        return False
-
-    @property
     def rests_on_rows(self) -> bool:
         """Whether other rows would have given its own data other values."""
-        return self.learnt_from_rows
+        return False
 
     @property
     def recodes(self) -> bool:
@@ -107,7 +103,7 @@ class Let(Step):
         return super().identity, _gist(self.expression)
 
     @property
-    def learnt_from_rows(self) -> bool:
+    def rests_on_rows(self) -> bool:
         return bool(self.constants)
 
     @property
@@ -236,10 +232,6 @@ class Fill(Step):
     @property
     def identity(self) -> Hashable:
         return super().identity, self.method
-
-    @property
-    def learnt_from_rows(self) -> bool:
-        return self.invents
 
     @property
     def rests_on_rows(self) -> bool:
