@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from modeldsl.core import phrasing
-from modeldsl.core.columns import Floats
+from modeldsl.core.columns import Floats, Mask
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Notes
 from modeldsl.data.dataset import Dataset
@@ -36,6 +37,19 @@ def validation_on(
     data: Dataset, metric: str, reader: Model, notes: Notes
 ) -> tuple[Validation, Dataset]:
     """Every candidate is scored on the same rows: those that the whole scope can predict."""
+    beside, rows = _read(data, reader, notes)
+    if seen := int((reader.recipe.has_seen(data) & rows).sum()):
+        notes.warn(
+            f"{seen:,} of the {int(rows.sum()):,} rows of {data.name} are training rows too, so "
+            "the score favours large models. `split` makes two parts that share none."
+        )
+    about = METRICS[metric]
+    label, measure = f"Validation {about.label}", partial(_measured, metric)
+    return Validation(label, about.highest_wins, about.undefined, measure, beside), data.take(rows)
+
+
+def _read(data: Dataset, reader: Model, notes: Notes) -> tuple[Callable[[Problem], Problem], Mask]:
+    """What gives its rows as a problem to go with a training one, and which rows those are."""
     model = reader.predictor
     found = prediction.predict_prepared(model, model.inputs.apply(data, notes), notes)
     y, rows = prediction.observed(model, data, found.known, notes)
@@ -51,11 +65,6 @@ def validation_on(
             f"No row of {data.name} has both the scope's columns and `{model.response.name}`.",
             "`fill` the gaps, or search fewer terms.",
         )
-    if seen := int((reader.recipe.has_seen(data) & rows).sum()):
-        notes.warn(
-            f"{seen:,} of the {int(rows.sum()):,} rows of {data.name} are training rows too, so "
-            "the score favours large models. `split` makes two parts that share none."
-        )
     x = found.design[rows[found.known]]
     offset = None if found.offset is None else found.offset[rows[found.known]]
 
@@ -66,9 +75,7 @@ def validation_on(
             matrix.__getitem__, training.shift, training.scope, training.family, y, weights, offset
         )
 
-    about = METRICS[metric]
-    label, measure = f"Validation {about.label}", partial(_measured, metric)
-    return Validation(label, about.highest_wins, about.undefined, measure, beside), data.take(rows)
+    return beside, rows
 
 
 def scored_by_size(model: Model, data: Dataset) -> dict[int, Scored]:
@@ -77,11 +84,10 @@ def scored_by_size(model: Model, data: Dataset) -> dict[int, Scored]:
         return {}
     recipe = model.recipe.trimmed()
     try:
-        beside = validation_on(data, model.family.metrics[0], reader_for(recipe.scope), Notes())[0]
+        beside = _read(data, reader_for(recipe.scope), Notes())[0]
     except ScriptError:
         return {}
-    assert beside.rows
-    test = beside.rows(training := recipe.problem())
+    test = beside(training := recipe.problem())
     return {
         size: Scored(test.y, Choice(terms).predictor(training, test), test.family, test.weights)
         for size, terms in sorted(report.by_size.items())
