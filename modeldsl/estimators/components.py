@@ -76,4 +76,6 @@ class ComponentPath:
     def errors(self, test: Problem, counts: range) -> Floats:
         """The mean squared error on other rows, with each number of components."""
         loss = loss_of(test)
-        return loss.held_out_deviance(self._slopes(counts) @ self.basis.of(loss))
+        return loss.held_out_deviance(
+            self._slopes(counts) @ self.basis.at(self.basis.everything, loss.design)
+        )

@@ -155,7 +155,7 @@ class _Refitter:
         whole, training, test = recipe.problem(), training[kept], test[scored[test]]
         for cells in whole.cells:  # a relearnt step can give a held-out row a new level, or none
             test = test[np.isin(cells[test], cells[training])]
-        return recipe, Fold(whole.take(training), whole.take(test), test, is_complement=False)
+        return recipe, Fold(whole.take(training), whole.take(test), test, training)
 
     def _predicted(self, recipe: Recipe, fold: Fold) -> _Predicted:
         choice = recipe.selection.choose(fold.training)

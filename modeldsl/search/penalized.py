@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from modeldsl.core.columns import Floats, Positions
-from modeldsl.estimators.penalized.loss import Loss, TrainingLosses, loss_of
-from modeldsl.estimators.penalized.path import GRID_SIZE, PenaltyPath, Stretch
+from modeldsl.estimators.penalized.loss import Loss, Losses, loss_of
+from modeldsl.estimators.penalized.path import GRID_SIZE, PenaltyPath
+from modeldsl.estimators.penalized.working_sets import Stretch
 from modeldsl.estimators.problem import Problem
 from modeldsl.search.folds import Folding
 from modeldsl.search.selection import Choice
@@ -56,9 +57,10 @@ class Penalty:
         return PenaltyPath(problem, loss or loss_of(problem), self.mix, self.keep, self.grouped)
 
     def choose(self, problem: Problem) -> PenalizedResult:
-        path, curve = self.path(problem), None
+        losses = Losses(problem)
+        path, curve = self.path(problem, losses.whole), None
         if isinstance(self.strength, str):
-            curve, fits = self._validated(problem, path)
+            curve, fits = self._validated(problem, path, losses)
             best = curve.best(self.strength)
             strength = float(curve.strengths[best])
             each = [(s, row) for s in fits for row in range(len(s.slopes))]
@@ -71,13 +73,16 @@ class Penalty:
         return PenalizedResult(model, self, strength, estimates, curve)
 
     def curve(self, problem: Problem) -> Curve:
-        return self._validated(problem, self.path(problem))[0]
+        losses = Losses(problem)
+        return self._validated(problem, self.path(problem, losses.whole), losses)[0]
 
-    def _validated(self, problem: Problem, path: PenaltyPath) -> tuple[Curve, list[Stretch]]:
+    def _validated(
+        self, problem: Problem, path: PenaltyPath, losses: Losses
+    ) -> tuple[Curve, list[Stretch]]:
         """The grid goes on past an end that is best, until it is not or the fit stops moving."""
         fits = list(path.useful())
         first, stop = 0, sum(len(fit.slopes) for fit in fits)
-        folds = _Folds(self, problem, path)
+        folds = _Folds(self, problem, path, losses)
         scores = folds.scores(first, stop)
         while stop < GRID_SIZE + _FURTHEST and _is_falling_at_end(scores[0]):
             scores = np.hstack([scores, folds.scores(stop, stop + _FURTHER)])
@@ -95,10 +100,12 @@ class Penalty:
 class _Folds:
     """Cross-validates one run of the grid after another."""
 
-    def __init__(self, penalty: Penalty, problem: Problem, path: PenaltyPath) -> None:
+    def __init__(
+        self, penalty: Penalty, problem: Problem, path: PenaltyPath, losses: Losses
+    ) -> None:
         self.penalty, self.problem, self.path = penalty, problem, path
         self.ends: dict[tuple[int, int], Stretch] = {}  # by fold and place on the grid
-        self.losses = TrainingLosses(problem)
+        self.losses = losses
         self.all_scores: Floats | None = None
 
     def scores(self, first: int, stop: int) -> Floats:
@@ -110,14 +117,12 @@ class _Folds:
 
     def _scores(self, first: int, stop: int) -> Floats:
         def errors_on(number: int, fold: Fold) -> Floats:
-            loss = (
-                self.losses.without(fold.positions, fold.training) if fold.is_complement else None
-            )
+            loss = self.losses.on(fold.training_positions, fold.training)
             path = self.penalty.path(fold.training, loss)
             start = self.ends.pop((number, first), None)
             fits = list(path.fits(self.path.grid(first, stop), start))
             self.ends[number, stop] = Stretch(fits[-1].places, fits[-1].slopes[-1:].copy())
-            return path.errors(loss_of(fold.test), fits)
+            return path.errors(self.losses.on(fold.positions, fold.test), fits)
 
         return cross_validated(self.problem, self.penalty.folding, errors_on)
 

@@ -93,7 +93,7 @@ class Fold:
     training: Problem
     test: Problem  # the held-out rows that are scored
     positions: Positions  # theirs, in the whole problem
-    is_complement: bool  # every row of the problem is in one or the other
+    training_positions: Positions
 
 
 class Folds:
@@ -125,5 +125,4 @@ class Folds:
             stand_in = np.vstack([self._parts[number].r_factor for number in merged])
         if test is None or len(positions) < len(rows):
             test = whole.take(positions)
-        is_complement = len(training) + len(positions) == len(whole)
-        return Fold(whole.take(training, stand_in), test, positions, is_complement)
+        return Fold(whole.take(training, stand_in), test, positions, training)

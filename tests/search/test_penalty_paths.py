@@ -11,7 +11,8 @@ from conftest import ROUNDS
 import modeldsl
 from modeldsl.core.quiet import quietly
 from modeldsl.estimators.penalized.kinks import lasso_fits
-from modeldsl.estimators.penalized.loss import TrainingLosses, loss_of
+from modeldsl.estimators.penalized.loss import Losses, loss_of
+from modeldsl.estimators.penalized.working_sets import EXACT
 from modeldsl.search import tuning
 from modeldsl.search.folds import Folding
 from modeldsl.search.penalized import Penalty
@@ -188,20 +189,21 @@ def test_a_folds_loss_is_the_same_when_taken_from_the_wholes(outlier):
     data.loc[0, "x1"] = outlier
     problem = problem_of("fit x0 ~ . weights w", data.assign(w=random.uniform(1, 2, 500)))
     training = problem.take(np.arange(50, 500))
-    taken, direct = TrainingLosses(problem).without(np.arange(50), training), loss_of(training)
+    taken, direct = Losses(problem).on(np.arange(50, 500), training), loss_of(training)
     slopes = random.normal(size=(3, problem.scope.width))
-    expected = direct.deviance(slopes @ direct.columns())
-    assert taken.deviance(slopes @ taken.columns()) == pytest.approx(expected, rel=1e-10)
+    places = np.arange(problem.scope.width)
+    expected = direct.deviance(slopes @ direct.design.at(places))
+    assert taken.deviance(slopes @ taken.design.at(places)) == pytest.approx(expected, rel=1e-10)
 
 
 @pytest.mark.parametrize("seed", range(3 * ROUNDS))
 @pytest.mark.parametrize("shape", [(150, 5), (30, 60)])
 def test_following_the_kinks_gives_the_solvers_fits(seed, shape):
     path = Penalty(1, 1, Folding()).path(simulated(seed, *shape))
-    columns, grid = path.basis.columns[1:], path.grid()
+    columns, grid = path.basis.at(path.basis.everything)[1:], path.grid()
     slopes = lasso_fits(columns @ columns.T, columns @ path.loss.target, grid, 1e-10)
     for place in (0, 20, 60, 99):
-        (fit,) = path.fits(grid[place : place + 1], precision=1e-12)
+        (fit,) = path.fits(grid[place : place + 1], precision=EXACT)
         assert slopes[place] @ columns == pytest.approx(fit.slopes[0, 1:] @ columns, abs=1e-8)
 
 

@@ -7,17 +7,18 @@ changes from one λ to the next, so the curvature is kept for as long as it brin
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from modeldsl.core.columns import Floats, Positions
 from modeldsl.core.errors import ScriptError
+from modeldsl.estimators.penalized.basis import Basis
 from modeldsl.estimators.penalized.curvature import LEAST_KERNEL_RIDGE, Curvature, KernelCurvature
-from modeldsl.estimators.penalized.loss import Loss
-from modeldsl.estimators.penalized.products import products_of
+from modeldsl.estimators.penalized.loss import Objective
+from modeldsl.estimators.penalized.norms import Groups, norm_of
+from modeldsl.estimators.penalized.products import Products, products_of
 
-_MOST_STEPS = 2000
+_MOST_STEPS, _SINGLE_STEPS = 2000, 20  # in all, and in single precision
+_SINGLE = 1e8  # times the rounding of double precision
 _NEAR_ROUNDING = 1e6  # a pull within this many roundings is one, if a fresh step does not lessen it
 _HALVINGS = 12  # of Newton's step, before it is given up
 _SLOW = 0.2  # the share of the pull that a step may leave, before the curvature is renewed
@@ -25,86 +26,84 @@ _CHEAP = 1e5  # multiplications, for which renewing it costs less than another s
 _SAFE_GAIN = 1e-3  # of the first deviance: a step that promises less does not overshoot
 
 
-@dataclass(frozen=True)
-class Objective:
-    loss: Loss
-    mix: float
-    pull_size: float  # the most that any column could pull at the start of the path
-    deviance: float  # there
-    rounding: float  # a pull no larger than this is only rounding
-
-
-class Singles:
-    """Each column is penalized by itself."""
-
-    def lengths(self, values: Floats) -> Floats:
-        """For each column, the length of its group's part of `values`."""
-        return np.abs(values)
-
-    def sums(self, values: Floats, places: Positions | slice) -> Floats:
-        """For each of some columns, the sum of its group's `values`."""
-        return values
-
-    def directions(self, slopes: Floats, pull: Floats) -> Floats:
-        """The unit direction in which each group lies, or would set off from zero."""
-        return np.sign(np.where(slopes, slopes, pull))
-
-
-class Groups(Singles):
-    """Columns with the same number are penalized by the length of their slopes together."""
-
-    def __init__(self, numbers: Positions) -> None:
-        self.numbers = np.unique(numbers, return_inverse=True)[1]
-
-    def lengths(self, values: Floats) -> Floats:
-        return np.sqrt(self.sums(values**2, slice(None)))
-
-    def sums(self, values: Floats, places: Positions | slice) -> Floats:
-        numbers = self.numbers[places]
-        return np.asarray(np.bincount(numbers, values)[numbers], float)
-
-    def directions(self, slopes: Floats, pull: Floats) -> Floats:
-        way = np.where(self.lengths(slopes), slopes, pull)
-        return way / np.maximum(self.lengths(way), 1e-300)
-
-    def bend(self, places: Positions, directions: Floats, stiffness: Floats) -> Floats:
-        """A length is straight along its direction, and curved across it."""
-        together = self.numbers[places, None] == self.numbers[places]
-        return (np.eye(len(places)) - together * np.outer(directions, directions)) * stiffness
-
-
-def norm_of(groups: Positions | None) -> Singles:
-    return Singles() if groups is None else Groups(groups)
-
-
 class ActiveSet:
-    def __init__(self, objective: Objective, columns: Floats, costs: Floats, norm: Singles) -> None:
-        self.objective, self.loss, self.norm = objective, objective.loss, norm
-        self.columns = columns  # (columns, rows)
-        self.unit_holds, self.unit_ridges = objective.mix * costs, (1 - objective.mix) * (costs > 0)
+    def __init__(self, objective: Objective, basis: Basis) -> None:
+        self.objective, self.loss, self._basis = objective, objective.loss, basis
         self.is_constant = self.loss.is_quadratic and objective.mix == 1  # the curvature is
-        self.active = np.zeros(0, np.intp)
+        self._may_be_single = basis.groups is None and 1e-12 < objective.pull_size < 1e12
+        self.products: Products
+        self.places = self.active = np.zeros(0, np.intp)
         self.curvature: Curvature | KernelCurvature | None = None
-        self.products = products_of(self.loss, columns)
+
+    def work_on(self, places: Positions, rounding: float = 0.0) -> None:
+        """From now on, see only these columns. They must include all whose slopes are not zero.
+
+        If a pull may be wrong by as much as `rounding`, the products are taken in single precision.
+        """
+        is_single = self._may_be_single and rounding > _SINGLE * self.objective.rounding
+        floats = np.float32 if is_single else np.float64
+        has_same_floats = bool(len(self.places)) and self.products.floats == floats
+        if places is self.places and has_same_floats:
+            return
+        costs, mix = self._basis.costs[places], self.objective.mix
+        self.norm = norm_of(self._basis.groups, places)
+        self.products = products_of(self.loss, self._basis.at(places).astype(floats, copy=False))
+        active, self.places = self.places[self.active], places
+        self.active = places.searchsorted(active)
+        has_active = (places.take(self.active, mode="clip") == active).all()
+        if self.curvature and self.is_constant and has_active and has_same_floats:
+            self.curvature.products = self.products
+        else:
+            self.forget()
+        self.unit_holds, self.unit_ridges = mix * costs, (1 - mix) * (costs > 0)
+        self._is_held = self.unit_holds > 0
+
+    def forget(self) -> None:
+        """The next slopes may be far from the last, so the curvature starts afresh."""
+        self.curvature, self.active = None, self.active[:0]
+
+    def extrapolated(self, past: list[Floats], strengths: Floats) -> Floats:
+        """The next fit from the last three, if the path runs on straight.
+
+        For least squares it is straight in λ. Classes that can be told apart make it so in log λ.
+        """
+        if len(strengths) < 3:
+            return past[-1]
+        change = past[-1] - past[-2]
+        ratio = (strengths[-1] - strengths[-2]) / (strengths[-2] - strengths[-3])
+        if not self.loss.is_quadratic and (size := (earlier := past[-2] - past[-3]) @ earlier):
+            ratio = min(max(ratio, change @ earlier / size), 1)
+        ahead = past[-1] + ratio * change
+        ahead[(self.norm.sums(ahead * past[-1], slice(None)) <= 0) & self._is_held] = 0
+        return ahead
 
     def minimum(self, strength: float, slopes: Floats, tolerance: float) -> Floats:
         """From `slopes`, until no column pulls by more than `tolerance`, and one step more."""
-        norm, rows, rounding = self.norm, self.columns.shape[1], self.objective.rounding
+        norm, rows, rounding = self.norm, len(self.loss.response), self.objective.rounding
         holds, ridges = strength * self.unit_holds, strength * self.unit_ridges
-        slopes, before, was_fresh = slopes.copy(), np.inf, False
-        for _ in range(_MOST_STEPS):
-            pull = self.products.pull(slopes) - ridges * slopes
+        before, was_fresh = np.inf, False
+        for count in range(_MOST_STEPS):
+            if count == _SINGLE_STEPS:  # its rounding may be what holds the steps back
+                self._may_be_single = False
+                self.work_on(self.places)
+            pull = self.products.pull(slopes)
+            if self.objective.mix < 1:
+                pull -= ridges * slopes
             directions = norm.directions(slopes, pull)
             tilt = pull - holds * directions
             is_in = norm.lengths(slopes) > 0
-            excess = np.where(is_in, norm.lengths(tilt), norm.lengths(pull) - holds)
+            excess = norm.lengths(pull) - holds
+            excess[is_in] = norm.lengths(tilt)[is_in]
             worst = excess.max(initial=0)
             if worst <= rounding:
                 return slopes
             if self.curvature is None:
-                self.active = np.flatnonzero(is_in | (self.unit_holds == 0))
+                self.active = np.flatnonzero(is_in | ~self._is_held)
+            # While a curved loss is far from its minimum, the other columns' pulls mislead.
+            is_far = worst > tolerance and not self.loss.is_quadratic
+            least = excess[self.active].max(initial=rounding) if is_far else rounding
             excess[self.active] = 0
-            joining = self._strongest(excess, rounding)
+            joining = self._strongest(excess, least)
             is_slow = worst > _SLOW * before and excess.max() < worst
             if is_slow and was_fresh and before <= worst < _NEAR_ROUNDING * rounding:
                 return slopes
@@ -119,7 +118,7 @@ class ActiveSet:
             step = self._step(slopes, tilt, directions * (holds > 0))
             if isinstance(norm, Groups) or self._may_overshoot(step, tilt, worst > before):
                 step = self._shortened(slopes, step, pull, holds, ridges)
-            slopes += step
+            slopes = slopes + step
             if worst <= tolerance:
                 return slopes
             before = worst
@@ -136,7 +135,7 @@ class ActiveSet:
         return (excess >= np.partition(excess[joining], -most)[-most]).nonzero()[0]
 
     def _suits_kernel(self, ridges: Floats) -> bool:
-        is_crowded = len(self.active) > 2 * self.columns.shape[1]
+        is_crowded = len(self.active) > 2 * len(self.loss.response)
         return is_crowded and ridges.max() > LEAST_KERNEL_RIDGE * self.products.variance
 
     def _renew(self, slopes: Floats, directions: Floats, holds: Floats, ridges: Floats) -> None:
@@ -193,7 +192,7 @@ class ActiveSet:
 
         def objective(at: Floats) -> float:
             penalty = holds @ (at * self.norm.directions(at, at)) + ridges @ at**2 / 2
-            return self.loss.deviance(at @ self.columns) / 2 + penalty
+            return self.loss.deviance(self.products.fitted(at)) / 2 + penalty
 
         ceiling = objective(slopes)
         slack = 1e-13 * self.objective.deviance + self.objective.rounding * np.abs(slopes).sum()
@@ -206,7 +205,7 @@ class ActiveSet:
         # Slower, but along the gradient there is always a way down.
         for rate in np.geomspace(1, 1e-12, 40) / max(self.products.variance + ridges.max(), 1e-3):
             goal = slopes + rate * pull
-            goal *= np.maximum(1 - rate * holds / np.maximum(self.norm.lengths(goal), 1e-300), 0)
+            goal -= self.norm.clipped(goal, rate * holds)
             if objective(goal) <= ceiling + slack:
                 return goal - slopes
         return np.zeros_like(step)

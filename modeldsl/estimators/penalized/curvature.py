@@ -6,6 +6,7 @@ It only steers Newton's steps, so rounding in it costs time and never accuracy.
 from __future__ import annotations
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -14,8 +15,23 @@ from modeldsl.core.columns import Floats, Positions
 from modeldsl.estimators.penalized.products import Products
 
 LEAST_KERNEL_RIDGE = 1e-5  # of the loss's curvature; Woodbury's identity loses as many digits
-_JITTER = 1e-12  # of the diagonal, since duplicate columns can both be active
 _SPARE = 24  # rows of room to grow
+
+
+class _Routines(NamedTuple):
+    """For one size of float."""
+
+    add_outer: Any
+    cholesky: Any
+    invert: Any
+    jitter: float  # of the diagonal, since duplicate columns can both be active
+    least_jitter: float
+
+
+_ROUTINES = {
+    np.dtype(np.float64): _Routines(blas.dger, lapack.dpotrf, lapack.dtrtri, 1e-12, 1e-200),
+    np.dtype(np.float32): _Routines(blas.sger, lapack.spotrf, lapack.strtri, 1e-5, 1e-20),
+}
 
 
 class Curvature:
@@ -23,29 +39,29 @@ class Curvature:
 
     def __init__(self, products: Products, active: Positions, bend: Floats) -> None:
         """`bend` is the penalty's own curvature: a diagonal, or a whole matrix."""
-        self.size, self._products = len(active), products
+        self.size, self.products = len(active), products
         gram = products.among(active)
         sizes = gram.diagonal().copy()
         if bend.ndim == 2:
-            gram, bend = gram + bend, np.zeros(len(bend))
+            gram, bend = gram + bend.astype(gram.dtype), np.zeros(len(bend))
         self._root = _inverse_root(gram, bend, sizes)
 
     def solve(self, vector: Floats) -> Floats:
         root = self._root[: self.size, : self.size]
-        return root @ vector @ root
+        return root @ vector.astype(root.dtype) @ root
 
     def join(self, active: Positions, ridges: Floats) -> None:
         """The last of `active` join, one for each of `ridges`."""
         old, new = self.size, len(active)
         if new > len(self._root):
-            root = np.zeros((new + _SPARE + new // 4,) * 2)
+            root = np.zeros((new + _SPARE + new // 4,) * 2, self._root.dtype)
             root[:old, :old] = self._root[:old, :old]
             self._root = root
         self.size = new
-        root, crossed = self._root[:old, :old], self._products.between(active[old:], active)
-        shared, own = (root @ crossed[:, :old].T).T, crossed[:, old:]
-        corner = _inverse_root(own - shared @ shared.T, ridges, own.diagonal())
-        self._root[old:new, :old] = -corner @ shared @ root
+        root, crossed = self._root[:old, :old], self.products.with_last(active, new - old)
+        shared, own = root @ crossed[:old], crossed[old:]
+        corner = _inverse_root(own - shared.T @ shared, ridges, own.diagonal())
+        np.matmul(-corner @ shared.T, root, out=self._root[old:new, :old])
         self._root[:old, old:new] = 0
         self._root[old:new, old:new] = corner
 
@@ -58,7 +74,9 @@ class Curvature:
         length = math.copysign(math.sqrt(column[place]), mirror[last])
         mirror[last] += length
         image = column + length * root[last]
-        blas.dger(-1 / (length * mirror[last]), image, mirror, a=root.T, overwrite_a=True)
+        _ROUTINES[root.dtype].add_outer(
+            -1 / (length * float(mirror[last])), image, mirror, a=root.T, overwrite_a=True
+        )
         root[:, place] = root[:, last]
         return column[: last + 1]
 
@@ -67,7 +85,11 @@ class KernelCurvature:
     """The same by Woodbury's identity, for an elastic net with far more columns in than rows."""
 
     def __init__(self, products: Products, active: Positions, ridges: Floats) -> None:
-        self.size, self._products, rows = len(active), products, products.weighted(active)
+        self.size, self.products, rows = (
+            len(active),
+            products,
+            products.weighted(active).astype(float),
+        )
         # The identity needs some ridge on the free columns too.
         self._rows, self._ridges = rows, np.maximum(ridges, LEAST_KERNEL_RIDGE * products.variance)
         scaled = rows / np.sqrt(self._ridges)[:, None]
@@ -84,7 +106,7 @@ class KernelCurvature:
         return (vector - rows @ (self._inverse @ (vector / ridges @ rows))) / ridges
 
     def join(self, active: Positions, ridges: Floats) -> None:
-        rows = self._products.weighted(active[self.size :])
+        rows = self.products.weighted(active[self.size :])
         self._rows = np.vstack([self._rows[: self.size], rows])
         self._ridges = np.append(self._ridges[: self.size], ridges)
         self.size += len(rows)
@@ -106,13 +128,14 @@ def _inverse_root(matrix: Floats, ridges: Floats, sizes: Floats) -> Floats:
     """The inverse of the lower Cholesky factor, after `ridges` are added to the diagonal."""
     if not len(matrix):
         return matrix
-    jitter = _JITTER * sizes + 1e-200
+    routines = _ROUTINES[matrix.dtype]
+    jitter = routines.jitter * sizes + routines.least_jitter
     diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
     diagonal += ridges + jitter
     for _ in range(16):
-        factor, failed = lapack.dpotrf(matrix.T)
+        factor, failed = routines.cholesky(matrix.T)
         if not failed:
-            return lapack.dtrtri(factor, overwrite_c=True)[0].T
+            return routines.invert(factor, overwrite_c=True)[0].T
         jitter *= 100
         diagonal += jitter
     raise np.linalg.LinAlgError("The curvature is not finite.")

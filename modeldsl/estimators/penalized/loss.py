@@ -7,12 +7,15 @@ two columns is a weighted mean. `fitted` is a combination of those columns, or a
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 
 from modeldsl.core.columns import Floats, Positions
+from modeldsl.estimators.penalized.design import Design, Table
 from modeldsl.estimators.problem import Problem
 from modeldsl.linalg.arrays import row_squares
 from modeldsl.linalg.r_factor import r_factor
@@ -24,14 +27,9 @@ _LEAST_GAIN = 1e-5  # in the share of deviance explained, for which glmnet's pat
 
 class Loss(ABC):
     is_quadratic: bool
-    rows: Floats  # of the design's columns and the response, not yet scaled
-    scale: Floats  # for each row
+    design: Design
     constant: Floats  # a column of ones, scaled
     response: Floats  # scaled
-
-    def columns(self, out: Floats | None = None) -> Floats:
-        """The design's columns, scaled: (columns, rows)."""
-        return np.multiply(self.rows[:, :-1].T, self.scale, out=out)
 
     @property
     @abstractmethod
@@ -62,21 +60,25 @@ class Squares(Loss):
 
     is_quadratic = True
 
-    def __init__(self, problem: Problem, reduced: Floats | None = None) -> None:
-        """`reduced` is the problem's `r_factor`, where that is already known."""
-        if reduced is None and len(problem) <= 2 * problem.scope.width:
-            self.rows, self.scale = problem.matrix, _root_shares(problem)
-            self.constant = self.scale
+    def __init__(self, design: Design, constant: Floats, response: Floats) -> None:
+        self.design, self.constant, self.response = design, constant, response
+
+    @classmethod
+    def of(cls, problem: Problem, design: Design) -> Squares:
+        return cls(design, design.scale, problem.target * design.scale)
+
+    @classmethod
+    def reduced(cls, problem: Problem, triangle: Floats | None = None) -> Squares:
+        """`triangle` is the problem's `r_factor`, where that is already known."""
+        if problem.scope.intercept:
+            triangle = rows = problem.r_factor if triangle is None else triangle
         else:
-            if problem.scope.intercept:
-                reduced = self.rows = problem.r_factor if reduced is None else reduced
-            else:
-                with_ones = np.column_stack([np.ones(len(problem)), problem.matrix])
-                reduced = r_factor(with_ones, problem.weights)
-                self.rows = reduced[:, 1:]
-            self.scale = np.full(len(reduced), problem.total_weight**-0.5)
-            self.constant = reduced[:, 0] * self.scale
-        self.response = self.rows[:, -1] * self.scale
+            with_ones = np.column_stack([np.ones(len(problem)), problem.matrix])
+            triangle = r_factor(with_ones, problem.weights)
+            rows = triangle[:, 1:]
+        scale = np.full(len(rows), problem.total_weight**-0.5)
+        design = Design(Table(rows[:, :-1].T), scale)
+        return cls(design, triangle[:, 0] * scale, rows[:, -1] * scale)
 
     @property
     def target(self) -> Floats:
@@ -101,9 +103,9 @@ class Deviance(Loss):
 
     is_quadratic = False
 
-    def __init__(self, problem: Problem) -> None:
-        self.rows, self.y, self.family = problem.matrix, problem.y, problem.family
-        self.scale = self.constant = _root_shares(problem)
+    def __init__(self, problem: Problem, design: Design) -> None:
+        self.design, self.y, self.family = design, problem.y, problem.family
+        self.scale = self.constant = design.scale
         self.offset, self.shares = problem.offset, self.scale**2
         self.response = self.y * self.scale
 
@@ -130,41 +132,54 @@ class Deviance(Loss):
         return self.constant * (level if self.offset is None else level - self.shares @ self.offset)
 
 
-def loss_of(problem: Problem) -> Loss:
-    return Squares(problem) if problem.family.is_linear else Deviance(problem)
+def loss_of(problem: Problem, table: Table | None = None, rows: Positions | None = None) -> Loss:
+    """If the problem is some `rows` of a `table`, its columns are not copied."""
+    is_linear = problem.family.is_linear
+    if is_linear and len(problem) > 2 * problem.scope.width:
+        return Squares.reduced(problem)
+    weights = np.ones(len(problem)) if problem.weights is None else problem.weights
+    design = Design(table or Table(problem.x.T), np.sqrt(weights / problem.total_weight), rows)
+    return Squares.of(problem, design) if is_linear else Deviance(problem, design)
 
 
-class TrainingLosses:
-    """The loss on all but some rows.
+@dataclass(frozen=True)
+class Objective:
+    loss: Loss
+    mix: float
+    pull_size: float  # the most that any column could pull at the start of the path
+    deviance: float  # there
+    rounding: float  # a pull no larger than this is only rounding
 
-    With many columns, reducing the other rows anew is most of a fold's work. Taking the few rows'
+
+class Losses:
+    """The losses on a problem, and on the folds of its rows.
+
+    With many columns, reducing a training set anew is most of a fold's work. Taking the other rows'
     cross-products from the whole's is far cheaper, and is used wherever it loses few digits.
     """
 
     def __init__(self, problem: Problem) -> None:
-        is_worthwhile = _MANY_COLUMNS < problem.scope.width < len(problem) / 2
-        is_possible = problem.family.is_linear and problem.scope.intercept and not problem.relearn
-        self._problem, self._gram = problem, None
-        if is_worthwhile and is_possible:
-            self._gram = problem.r_factor.T @ problem.r_factor
+        self._problem, self.whole = problem, loss_of(problem)
+        is_reduced = len(self.whole.response) < len(problem)
+        self._table = None if is_reduced or problem.relearn else self.whole.design.table
+        is_possible = is_reduced and problem.scope.intercept and not problem.relearn
+        self._subtracts = is_possible and problem.scope.width > _MANY_COLUMNS
 
-    def without(self, held_out: Positions, training: Problem) -> Loss:
-        """The two must make up the whole problem."""
-        if self._gram is not None:
-            rows, weights = self._problem.matrix[held_out], self._problem.weights
+    @cached_property
+    def _gram(self) -> Floats:
+        return self._problem.r_factor.T @ self._problem.r_factor
+
+    def on(self, rows: Positions, part: Problem) -> Loss:
+        """`part` is the problem on just those rows."""
+        if self._subtracts and 2 * len(rows) > len(self._problem):
+            others = np.delete(np.arange(len(self._problem)), rows)
+            values, weights = self._problem.matrix[others], self._problem.weights
             if weights is not None:
-                rows *= np.sqrt(weights[held_out, None])
-            gram = rows.T @ rows
+                values *= np.sqrt(weights[others, None])
+            gram = values.T @ values
             np.subtract(self._gram, gram, out=gram)
             triangle, failed = lapack.dpotrf(gram.T, overwrite_a=True)
-            if (
-                not failed
-                and (triangle.diagonal() ** 2 > _LEAST_LEFT * self._gram.diagonal()).all()
-            ):
-                return Squares(training, triangle)
-        return loss_of(training)
-
-
-def _root_shares(problem: Problem) -> Floats:
-    weights = np.ones(len(problem)) if problem.weights is None else problem.weights
-    return np.sqrt(weights / problem.total_weight)
+            left = triangle.diagonal() ** 2
+            if not failed and (left > _LEAST_LEFT * self._gram.diagonal()).all():
+                return Squares.reduced(part, triangle)
+        return loss_of(part, self._table, rows if self._table else None)

@@ -14,16 +14,20 @@ class Products:
 
     def __init__(self, loss: Loss, columns: Floats) -> None:
         self.loss, self.columns = loss, columns  # (columns, rows)
+        self.floats = columns.dtype
         self.root_variances: Floats | float = 1.0
+
+    def fitted(self, slopes: Floats) -> Floats:
+        return slopes.astype(self.floats) @ self.columns
 
     def pull(self, slopes: Floats) -> Floats:
         """How steeply the loss falls along each column."""
-        self._fitted = slopes @ self.columns
-        return self.columns @ self.loss.residuals(self._fitted)
+        self._fitted = self.fitted(slopes)
+        return self.columns @ self.loss.residuals(self._fitted).astype(self.floats)
 
     def reweigh(self) -> None:
         """From now on, weigh rows by their variances at the fit whose pull was last taken."""
-        self.root_variances = self.loss.root_variances(self._fitted)
+        self.root_variances = np.asarray(self.loss.root_variances(self._fitted), self.floats)
 
     @property
     def variance(self) -> float:
@@ -31,7 +35,7 @@ class Products:
         return float(np.max(self.root_variances)) ** 2
 
     def weighted(self, places: Positions) -> Floats:
-        columns = self.columns[places]
+        columns = self.columns.take(places, axis=0)
         if not self.loss.is_quadratic:
             columns *= self.root_variances
         return columns
@@ -40,11 +44,11 @@ class Products:
         columns = self.weighted(places)
         return columns @ columns.T
 
-    def between(self, few: Positions, many: Positions) -> Floats:
-        weighted = (self.weighted(few) * self.root_variances).T
-        if 3 * len(many) < len(self.columns):
-            return (self.columns[many] @ weighted).T
-        return (self.columns @ weighted)[many].T
+    def with_last(self, places: Positions, count: int) -> Floats:
+        """Those of some columns with the last few of them: (places, count)."""
+        columns = self.columns.take(places, axis=0)
+        last = columns[-count:]
+        return columns @ (last if self.loss.is_quadratic else last * self.root_variances**2).T
 
 
 class Gram(Products):
@@ -52,19 +56,20 @@ class Gram(Products):
 
     def __init__(self, loss: Loss, columns: Floats) -> None:
         super().__init__(loss, columns)
-        self.gram, self.first_pull = columns @ columns.T, columns @ loss.target
+        self.gram, self.first_pull = columns @ columns.T, columns @ loss.target.astype(self.floats)
+        self._symv = blas.get_blas_funcs("symv", dtype=self.floats)
 
     def pull(self, slopes: Floats) -> Floats:
-        return blas.dsymv(-1.0, self.gram.T, slopes, 1.0, self.first_pull)
+        return self._symv(-1.0, self.gram.T, slopes, 1.0, self.first_pull)
 
     def reweigh(self) -> None:
         pass
 
     def among(self, places: Positions) -> Floats:
-        return self.between(places, places)
+        return self.gram[places].take(places, axis=1)
 
-    def between(self, few: Positions, many: Positions) -> Floats:
-        return self.gram[few].take(many, axis=1)
+    def with_last(self, places: Positions, count: int) -> Floats:
+        return self.gram.take(places[-count:], axis=0).take(places, axis=1).T
 
 
 def products_of(loss: Loss, columns: Floats) -> Products:
