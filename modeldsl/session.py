@@ -15,6 +15,7 @@ from modeldsl.commands.load import from_frame
 from modeldsl.commands.registry import HANDLERS
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core.errors import InternalError, ScriptError, Span
+from modeldsl.core.process_settings import collecting_rarely
 from modeldsl.core.quiet import quietly
 from modeldsl.core.results import Notes, Result
 from modeldsl.data.frames import to_frame
@@ -134,7 +135,7 @@ def run(
 def _guarded(span: Span | None) -> Iterator[None]:
     """Turn every failure into a `ScriptError` that points inside the statement."""
     try:
-        with quietly(), one_thread():
+        with quietly(), one_thread(), collecting_rarely:
             yield
     except ScriptError as error:
         # A replayed step may point at the line that it first ran on.

@@ -93,13 +93,12 @@ class Column:
     @cached_property
     def is_full(self) -> bool:
         """Whether every value is present and finite."""
-        return bool(
-            (self.values >= 0 if self.levels is not None else np.isfinite(self.values)).all()
-        )
+        is_usable = self.values >= 0 if self.levels is not None else np.isfinite(self.values)
+        return np.count_nonzero(is_usable) == len(is_usable)
 
     @property
     def is_constant(self) -> bool:
-        first, last = (self.values[0], self.values[-1]) if len(self) else (0, 0)
+        first, last = (self.values[0], self.values[-1]) if self.values.size else (0, 0)
         if self.levels is None and (first < last or last < first):
             return False
         early = self.values[:64][~self.take(slice(64)).missing]

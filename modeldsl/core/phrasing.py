@@ -81,9 +81,10 @@ def count(amount: float, noun: str, plural: str | None = None) -> str:
 
 
 def listing(items: Iterable[object], most: int = 8, last: str = "and") -> str:
-    words = [str(item) for item in items]
-    if len(words) > most + 1:
-        words[most:] = [f"{len(words) - most:,} more"]
+    shown = list(items)
+    if len(shown) > most + 1:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    words = list(map(str, shown))
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 

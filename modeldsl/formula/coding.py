@@ -90,7 +90,7 @@ class CategoryCoding(Coding):
 
 
 def numbers_of(values: Column) -> Floats:
-    return values.as_days() if values.kind == "date" else values.values
+    return values.as_days() if values.values.dtype.kind == "M" else values.values
 
 
 def learn_coding(factor: Factor, values: Column, used: Mask, learning: Mask | Positions) -> Coding:
@@ -107,7 +107,7 @@ def learn_coding(factor: Factor, values: Column, used: Mask, learning: Mask | Po
         return CurveCoding(
             factor, size, BASES[function](training[np.isfinite(training)], *factor.settings)
         )
-    if values.kind != "category":
+    if values.levels is None:
         return Coding(factor)
     levels = values.take(used).used_levels()
     if len(levels) > MAX_LEVELS:

@@ -28,7 +28,7 @@ from modeldsl.core.memory import require_memory
 from modeldsl.data.dataset import Dataset
 from modeldsl.expressions import coercion
 from modeldsl.expressions.evaluator import Constants, Evaluator
-from modeldsl.formula.coding import CategoryCoding, Coding, learn_coding
+from modeldsl.formula.coding import CategoryCoding, Coding, learn_coding, numbers_of
 from modeldsl.formula.terms import Factor, Formula, Term
 from modeldsl.syntax import expression_nodes as ex
 
@@ -56,12 +56,17 @@ class Design:
         for_search: bool,
     ) -> Design:
         """Levels come from the `used` rows; means, knots and the like from the `learning` rows."""
-        learner = data.only(formula.columns).take(learning)
+        parts = (*formula.outcomes, *formula.offsets, *(f.values for f in formula.factors))
+        compounds = [part for part in parts if isinstance(part, ex.Compound)]
+        learner = data.only(ex.names_in(*compounds)).take(learning)
         evaluator = Evaluator(learner.columns, learner.rows)
-        for part in (*formula.outcomes, *formula.offsets, *(f.values for f in formula.factors)):
-            evaluator.evaluate(part, used[learning] if isinstance(part, ex.Compound) else None)
-        values = cls(formula, evaluator.constants, {}, ()).values(data, used)
-        codings = {f: learn_coding(f, values[f], used, learning) for f in formula.factors}
+        for part in compounds:
+            evaluator.evaluate(part, used[learning])
+        evaluator = Evaluator(data.columns, data.rows, evaluator.constants)
+        codings = {
+            factor: learn_coding(factor, evaluator.evaluate(factor.values, used), used, learning)
+            for factor in formula.factors
+        }
         design = cls(formula, evaluator.constants, codings, ())
         design = replace(design, indicators=tuple(design._indicators(for_search)))
         if design.width > MAX_COLUMNS:
@@ -97,10 +102,21 @@ class Design:
     @cached_property
     def parts(self) -> list[list[tuple[Coding, bool]]]:
         """For each term, its factors' codings, and whether each takes every level."""
-        return [
-            [(self.codings[factor], full) for factor, full in zip(term.factors, indicators)]
-            for term, indicators in zip(self.formula.terms, self.indicators)
-        ]
+        return list(map(self._parts_of, range(len(self.formula.terms))))
+
+    def _parts_of(self, place: int) -> list[tuple[Coding, bool]]:
+        factors, indicators = self.formula.terms[place].factors, self.indicators[place]
+        return [(self.codings[factor], full) for factor, full in zip(factors, indicators)]
+
+    @cached_property
+    def _coded(self) -> dict[int, list[tuple[Coding, bool]]]:
+        """The parts of each term that is not one plain number, as most of a wide table's are."""
+        coded = {factor for factor, coding in self.codings.items() if type(coding) is not Coding}
+        return {
+            place: self._parts_of(place)
+            for place, term in enumerate(self.formula.terms)
+            if len(term.factors) > 1 or (coded and term.factors[0] in coded)
+        }
 
     def _indicators(self, for_search: bool) -> Iterator[tuple[bool, ...]]:
         covered: set[frozenset[Factor]] = {frozenset()} if self.formula.intercept else set()
@@ -121,9 +137,11 @@ class Design:
     @cached_property
     def blocks(self) -> list[range]:
         """Each term's columns."""
-        widths = [math.prod(len(c.names(full)) for c, full in parts) for parts in self.parts]
-        edges = itertools.accumulate(widths, initial=int(self.formula.intercept))
-        return [range(start, stop) for start, stop in itertools.pairwise(edges)]
+        widths = [1] * len(self.formula.terms)
+        for place, parts in self._coded.items():
+            widths[place] = math.prod(len(coding.names(full)) for coding, full in parts)
+        edges = list(itertools.accumulate(widths, initial=int(self.formula.intercept)))
+        return list(map(range, edges, edges[1:]))
 
     @property
     def width(self) -> int:
@@ -132,26 +150,32 @@ class Design:
     @cached_property
     def names(self) -> list[str]:
         names = [INTERCEPT] if self.formula.intercept else []
-        for parts in self.parts:  # the first factor varies fastest, as in R
-            crossed = itertools.product(*(coding.names(full) for coding, full in parts[::-1]))
-            names += [":".join(labels[::-1]) for labels in crossed]
+        for place, name in enumerate(self.formula.term_names):
+            if parts := self._coded.get(place):  # the first factor varies fastest, as in R
+                crossed = itertools.product(*(coding.names(full) for coding, full in parts[::-1]))
+                names += [":".join(labels[::-1]) for labels in crossed]
+            else:
+                names.append(name)
         return names
 
-    def matrix(self, values: Values, length: int, spare: int = 0) -> Floats:
-        """The design's columns, and `spare` unfilled ones after them."""
+    def matrix(
+        self, values: Values, length: int, spare: int = 0, rows: slice = slice(None)
+    ) -> Floats:
+        """The design's columns on some of `length` rows, and `spare` unfilled ones after them."""
+        length = len(range(length)[rows])
         check_memory(length, self.width)
-        matrix = np.empty((length, self.width + spare), order="F")
-        matrix[:, : self.formula.intercept] = 1
-        for block, parts in zip(self.blocks, self.parts):
-            if len(parts) == 1:
-                ((coding, full),) = parts
-                matrix[:, block.start : block.stop] = coding.columns(values[coding.factor], full)
+        columns, coded = np.empty((self.width + spare, length)), self._coded
+        columns[: self.formula.intercept] = 1
+        for place, (term, block) in enumerate(zip(self.formula.terms, self.blocks)):
+            if place not in coded:
+                columns[block.start] = numbers_of(values[term.factors[0]])[rows]
                 continue
-            product, *others = (c.columns(values[c.factor], full) for c, full in parts)
+            parts = coded[place]
+            product, *others = (c.columns(values[c.factor].take(rows), full).T for c, full in parts)
             for other in others:
-                product = (other.T[:, None] * product.T).reshape(-1, length).T
-            matrix[:, block.start : block.stop] = product
-        return matrix
+                product = (other[:, None] * product).reshape(-1, length)
+            columns[block.start : block.stop] = product
+        return columns.T
 
     def is_sparse(self, length: int) -> bool:
         """Whether it is large, and nearly all indicators."""
@@ -194,7 +218,7 @@ class Design:
         It is -1 where a level is missing or was never seen.
         """
         cells = {}
-        for term in self.formula.terms:
+        for term in (self.formula.terms[place] for place in self._coded):
             if categories := self.categories(term):
                 codes = np.array(
                     [coding.codes(values[coding.factor]).values for coding in categories]

@@ -64,30 +64,31 @@ def expand(
     unmentioned = set(left_out) - {*ex.names_in(response), *algebra.mentioned}
     if listed := [f"{written_name(n)} ({why})" for n, why in left_out.items() if n in unmentioned]:
         notes.say(f"`.` leaves out {phrasing.listing(listed, 20)}.")
-    if own := [term for term in terms if str(term) == written(response)]:
-        notes.warn(f"The response `{own[0]}` cannot predict itself, so that term was left out.")
-        terms.remove(own[0])
-    return Formula(response, tuple(terms), algebra.intercept, tuple(algebra.offsets))
+    formula = Formula(response, tuple(terms), algebra.intercept, tuple(algebra.offsets))
+    if (own := written(response)) in formula.term_names:
+        notes.warn(f"The response `{own}` cannot predict itself, so that term was left out.")
+        return formula.with_terms(name != own for name in formula.term_names)
+    return formula
 
 
 def _unusable(data: Dataset, name: str) -> str | None:
     column = data.columns[name]
-    about = column.doubt and column.doubt.about
-    if column.kind == "date" or about == "date":
+    kind, about = column.kind, column.doubt and column.doubt.about
+    if kind == "date" or about == "date":
         return "a date"
     if column.is_constant:
         return "constant"
     if _is_identifier(name, column):
         return "an identifier"
     # Numbers that were held back as text stay in, to be refused with the way to settle them.
-    is_text = column.kind == "category" and about not in ("words", "comma", "percent")
+    is_text = kind == "category" and about not in ("words", "comma", "percent")
     if is_text and 2 * len(column.used_levels()) > len(data):
         return "text that mostly differs from row to row"
     return None
 
 
 def _is_identifier(name: str, column: Column) -> bool:
-    if column.kind != "number" or not (name == "id" or name.endswith(("_id", "Id", "ID"))):
+    if not (name == "id" or name.endswith(("_id", "Id", "ID"))) or column.kind != "number":
         return False
     values = column.values[~column.missing]
     return not (values % 1).any() and len(np.unique(values)) == len(values)
@@ -114,7 +115,7 @@ class Algebra:
     def terms(self, node: ex.Node) -> list[Term]:
         found = sorted(self._expand(node, True), key=len)
         factors = list(self._numbers)
-        return [Term(tuple(factors[place] for place in sorted(numbers))) for numbers in found]
+        return [Term(tuple(map(factors.__getitem__, sorted(numbers)))) for numbers in found]
 
     def _expand(self, node: ex.Node, adding: bool) -> Terms:
         match node:

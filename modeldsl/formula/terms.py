@@ -41,7 +41,7 @@ class Factor:
         operands = getattr(self.expression, "operands", ())[1:]
         return [ex.literal_number(operand) or 0.0 for operand in operands]
 
-    @cached_property
+    @property
     def values(self) -> ex.Node:
         """The expression to evaluate, before any basis."""
         if isinstance(self.expression, ex.Call) and self.basis:

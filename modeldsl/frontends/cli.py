@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from modeldsl import __version__
 from modeldsl.core.errors import ScriptError
+from modeldsl.core.process_settings import MANY_OBJECTS
 from modeldsl.io.writing import check_free, check_not_input, write
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             setattr(sys, name, stream := Path(os.devnull).open("w"))  # noqa: SIM115
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # the locale may lack ² or λ
-    gc.set_threshold(200_000)  # importing the libraries makes many objects and no garbage
+    gc.set_threshold(MANY_OBJECTS)  # importing the libraries makes many objects and no garbage
     atexit.register(gc.freeze)
     try:
         try:

@@ -20,7 +20,9 @@ from modeldsl.io.grid import EXACT_WHOLES, Cells, Grid, text_cells
 def frame_grid(frame: pd.DataFrame, copy: bool = False) -> Grid:
     if any(name is not None for name in frame.index.names):  # a named index is data
         frame = frame.reset_index(allow_duplicates=True)
-    names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
+    names = [
+        " ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns.tolist()
+    ]
     is_float = (frame.dtypes == np.float64).to_numpy()
     # For a wide table, a Series for each column costs more than one copy of them all.
     if is_float.sum() > len(frame):

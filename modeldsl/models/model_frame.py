@@ -161,9 +161,7 @@ class ModelFrame:
         check_memory(design.width if is_sparse else len(self), design.width)
 
         def matrix(rows: slice) -> Floats:
-            is_all = rows == slice(None)
-            some = values if is_all else {f: column.take(rows) for f, column in values.items()}
-            return design.matrix(some, len(range(len(self))[rows]), spare=1)
+            return design.matrix(values, len(self), spare=1, rows=rows)
 
         family, offset = self.response.family, design.offset(self.rows)
         problem = Problem.of(matrix, self.scope, family, self.y, offset)

@@ -53,6 +53,8 @@ class Written:
         self, scope: ModelFrame, models: Mapping[str, Formula], notes: Notes, strict: bool = True
     ) -> dict[str, Any]:
         """Where in the scope each clause's terms are, and those that hierarchy brings with them."""
+        if not self.clauses:
+            return {}
         formula, found = scope.formula, {}
         places = {term.key: place for place, term in enumerate(formula.terms)}
         for clause, node in self.clauses.items():

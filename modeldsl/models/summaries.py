@@ -154,19 +154,30 @@ def _inference(values: Floats, errors: Floats, df: float, level: float) -> dict[
 def _stands_alone(model: FittedModel) -> Mask:
     """The columns that can move by one SD while the others stay: none in a product or a power."""
     terms = model.formula.terms
-    inputs = [{name for f in term.factors for name in inputs_of(f.values)} for term in terms]
-    tied = set().union(*(names for term, names in zip(terms, inputs) if _is_product(term)))
-    alone = columns_of(model.design, np.array([not names & tied for names in inputs], bool))
+    products = (term for term in terms if _is_product(term))
+    is_alone = np.ones(len(terms), bool)
+    if tied := {name for term in products for name in _inputs(term)}:
+        is_alone[:] = [tied.isdisjoint(_inputs(term)) for term in terms]
+    alone = columns_of(model.design, is_alone)
     alone[: model.formula.intercept] = False
     return alone
 
 
-def _is_product(term: Term) -> bool:
-    def multiplies(node: ex.Node) -> bool:
-        if not isinstance(node, ex.Operation):
-            return False
-        varying = sum(bool(inputs_of(operand)) for operand in node.operands)
-        return "^" in node.operators or (set(node.operators) == {"*"} and varying > 1)
+def _inputs(term: Term) -> list[str]:
+    return [name for factor in term.factors for name in inputs_of(factor.values)]
 
-    first, *others = term.factors
-    return bool(others or first.basis) or any(map(multiplies, ex.walk(first.values)))
+
+def _is_product(term: Term) -> bool:
+    first = term.factors[0]
+    if len(term.factors) > 1 or first.power != 1:
+        return True
+    if isinstance(first.expression, ex.Name):
+        return False
+    return bool(first.basis) or any(map(_multiplies, ex.walk(first.values)))
+
+
+def _multiplies(node: ex.Node) -> bool:
+    if not isinstance(node, ex.Operation):
+        return False
+    varying = sum(bool(inputs_of(operand)) for operand in node.operands)
+    return "^" in node.operators or (set(node.operators) == {"*"} and varying > 1)

@@ -107,8 +107,8 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def names_in(*nodes: Node) -> list[str]:
-    found = (part.text for node in nodes for part in walk(node) if isinstance(part, Name))
-    return list(dict.fromkeys(found))
+    parts = walk(Compound(nodes))
+    return list(dict.fromkeys(part.text for part in parts if isinstance(part, Name)))
 
 
 def respell(node: Node, spelling: Callable[[Name], str]) -> Node:

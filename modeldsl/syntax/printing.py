@@ -25,8 +25,8 @@ def written_text(text: str) -> str:
 
 def written(node: ex.Node) -> str:
     match node:
-        case ex.Word(text):
-            return written_name(text)
+        case ex.Word():
+            return written_name(node.text)
         case ex.Parameter(name):
             return f"${name}"
         case ex.Number(value):
