@@ -10,6 +10,7 @@ from conftest import ROUNDS
 
 import modeldsl
 from modeldsl.core.quiet import quietly
+from modeldsl.estimators.penalized import path as path_module
 from modeldsl.estimators.penalized.kinks import lasso_fits
 from modeldsl.estimators.penalized.loss import Losses, loss_of
 from modeldsl.estimators.penalized.working_sets import EXACT
@@ -123,6 +124,53 @@ def test_the_curve_is_the_error_of_each_folds_own_fit(family, mix, shape):
             estimates = fixed.choose(problem.take(np.flatnonzero(~held))).estimates
             total += problem.take(np.flatnonzero(held)).deviance(estimates)
         assert curve.errors[place] == pytest.approx(total / problem.total_weight, rel=1e-6)
+
+
+def rough_and_fine(monkeypatch, problem, penalty):
+    rough = penalty.choose(problem)
+    monkeypatch.setattr(path_module, "_SMALL", np.inf)
+    return rough, penalty.choose(problem)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("shape", [(70, 1500), (700, 150)])
+@pytest.mark.parametrize(("mix", "keep", "intercept"), [(1, (), True), (0.5, (2,), False)])
+def test_a_large_tables_quick_curve_is_close_to_the_exact_one(
+    monkeypatch, family, shape, mix, keep, intercept
+):
+    problem = simulated(1, 2 * shape[0], shape[1], family, intercept)
+    penalty = Penalty(mix, "min", Folding(3), keep)
+    rough, fine = rough_and_fine(monkeypatch, problem, penalty)
+    shared = min(len(rough.curve.errors), len(fine.curve.errors))
+    gaps = np.abs(rough.curve.errors[:shared] / fine.curve.errors[:shared] - 1)
+    assert 0 < gaps.mean() < 1e-3
+    assert gaps[fine.curve.best("min")] < 1e-3
+    assert_minimum(problem, penalty, rough.strength, rough.estimates)
+
+
+@pytest.mark.parametrize("kind", ["tiny y", "huge y", "tiny x", "huge x", "twins", "no noise"])
+def test_single_precision_gives_way_where_it_would_fail(monkeypatch, kind):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(200, 900))
+    if kind == "twins":
+        x[:, 1::2] = x[:, ::2] + 1e-5 * random.normal(size=(200, 450))
+    y = x[:, :5].sum(axis=1) + random.normal(size=200) * (1e-6 if kind == "no noise" else 1)
+    x[:, :3] *= {"tiny x": 1e-60, "huge x": 1e60}.get(kind, 1)
+    y *= {"tiny y": 1e-60, "huge y": 1e60}.get(kind, 1)
+    problem = problem_of("ridge y ~ . folds 2", pd.DataFrame(x).add_prefix("x").assign(y=y))
+    rough, fine = rough_and_fine(monkeypatch, problem, Penalty(1, "min", Folding(3)))
+    assert rough.curve.errors.min() == pytest.approx(fine.curve.errors.min(), rel=1e-3, abs=0)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_fold_that_shares_the_table_is_the_fold_alone(family):
+    problem, rows = simulated(0, 60, 40, family), np.arange(5, 50)
+    problem.matrix[:5, 1] = 1e12  # wild values, and a column that varies only outside the fold
+    problem.matrix[5:, 2] = 7
+    penalty, part = Penalty(1, 1, Folding(), keep=(4,)), problem.take(rows)
+    shared, alone = penalty.path(part, Losses(problem).on(rows, part)), penalty.path(part)
+    assert shared.exact(0.02) == pytest.approx(alone.exact(0.02))
+    assert shared.exact(0.02)[2] == 0
 
 
 def test_a_grouped_fit_does_not_depend_on_the_baseline():

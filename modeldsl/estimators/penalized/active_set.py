@@ -51,7 +51,7 @@ class ActiveSet:
         active, self.places = self.places[self.active], places
         self.active = places.searchsorted(active)
         has_active = (places.take(self.active, mode="clip") == active).all()
-        if self.curvature and self.is_constant and has_active and has_same_floats:
+        if self.curvature and self.loss.is_quadratic and has_active and has_same_floats:
             self.curvature.products = self.products
         else:
             self.forget()
@@ -89,11 +89,10 @@ class ActiveSet:
             pull = self.products.pull(slopes)
             if self.objective.mix < 1:
                 pull -= ridges * slopes
-            directions = norm.directions(slopes, pull)
-            tilt = pull - holds * directions
             is_in = norm.lengths(slopes) > 0
-            excess = norm.lengths(pull) - holds
-            excess[is_in] = norm.lengths(tilt)[is_in]
+            directions = norm.directions(np.where(is_in, slopes, pull))
+            tilt = pull - holds * directions
+            excess = np.where(is_in, norm.lengths(tilt), norm.lengths(pull) - holds)
             worst = excess.max(initial=0)
             if worst <= rounding:
                 return slopes
@@ -191,7 +190,7 @@ class ActiveSet:
         """The step, halved until it does not raise the objective; failing that, a proximal one."""
 
         def objective(at: Floats) -> float:
-            penalty = holds @ (at * self.norm.directions(at, at)) + ridges @ at**2 / 2
+            penalty = holds @ (at * self.norm.directions(at)) + ridges @ at**2 / 2
             return self.loss.deviance(self.products.fitted(at)) / 2 + penalty
 
         ceiling = objective(slopes)

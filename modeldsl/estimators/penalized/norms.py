@@ -18,9 +18,9 @@ class Singles:
         """For each of some columns, the sum of its group's `values`."""
         return values
 
-    def directions(self, slopes: Floats, pull: Floats) -> Floats:
-        """The unit direction in which each group lies, or would set off from zero."""
-        return np.sign(np.where(slopes, slopes, pull))
+    def directions(self, values: Floats) -> Floats:
+        """Each group's part, scaled to a length of one."""
+        return np.sign(values)
 
     def clipped(self, values: Floats, limits: Floats) -> Floats:
         """Each group cut to its limit's length. Soft thresholding leaves what is cut off."""
@@ -40,9 +40,8 @@ class Groups(Singles):
         numbers = self.numbers[places]
         return np.asarray(np.bincount(numbers, values)[numbers], float)
 
-    def directions(self, slopes: Floats, pull: Floats) -> Floats:
-        way = np.where(self.lengths(slopes), slopes, pull)
-        return way / np.maximum(self.lengths(way), 1e-300)
+    def directions(self, values: Floats) -> Floats:
+        return values / np.maximum(self.lengths(values), 1e-300)
 
     def clipped(self, values: Floats, limits: Floats) -> Floats:
         return values * np.fmin(limits / self.lengths(values), 1)

@@ -19,8 +19,8 @@ from modeldsl.estimators.penalized.norms import norm_of
 from modeldsl.estimators.penalized.products import Products
 
 _STRETCH = 12  # values of λ between products with the whole table
-_CANDIDATES, _FOR_EACH_IN = 150, 1.4  # columns in a working set
-_NEAR = 0.95  # of the pull that lets a column in
+_CANDIDATES = 120  # the fewest columns in a working set, besides those that are in
+_NEAR = 0.9  # of the pull that lets a column in
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,6 @@ class Precision:
     of_residuals: float  # of their size at the start of the path
     of_penalty: float = 0.0
     slack: float = 1e-9  # the share by which a column outside the working set may pull too hard
-    every: int = 1  # of so many fits, one is checked against the whole table
     is_rough: bool = False  # whether single precision will do
 
     def tolerances(self, objective: Objective, strengths: Floats) -> Floats:
@@ -54,7 +53,7 @@ class Precision:
 
 EXACT, FINE = Precision(1e-12), Precision(1e-7)
 # A fit that is extrapolated along the grid is mostly within one step of λ, so it takes one step.
-ROUGH = Precision(2e-4, 0.08, slack=5e-3, every=3, is_rough=True)
+ROUGH = Precision(2e-4, 0.08, slack=5e-3, is_rough=True)
 
 
 def stretches(
@@ -109,9 +108,7 @@ class _Screen:
 
     def working_set(self, slopes: Floats, strength: float) -> Positions:
         """From the fit with these slopes down to this λ. Pulls run nearly straight in λ."""
-        is_in = self._norm.lengths(slopes) > 0
-        count = _CANDIDATES + int(_FOR_EACH_IN * np.count_nonzero(is_in))
-        if not self._seen or 2 * count > len(slopes):
+        if not self._seen:
             return self._basis.everything
         (before, earlier), (last, pulls) = self._seen[0], self._seen[-1]
         claims = self._norm.lengths(pulls)
@@ -119,23 +116,31 @@ class _Screen:
             ahead = pulls + (last - strength) / (before - last) * (pulls - earlier)
             claims = np.maximum(claims, self._norm.lengths(ahead) * (last / strength))
         claims /= self._costs
-        least = max(np.partition(claims, -count)[-count], 1e-300)
-        return np.flatnonzero(is_in | self._needed | (claims >= least))
+        is_in = self._norm.lengths(slopes) > 0
+        count = min(_CANDIDATES + int(is_in.sum()), len(claims))
+        near = _NEAR * self._objective.mix * last / self._unit
+        least = max(min(np.partition(claims, -count)[-count], near), 1e-300)
+        places = np.flatnonzero(is_in | self._needed | (claims >= least))
+        return places if 2 * len(places) < len(claims) else self._basis.everything
 
     def count_right(self, fits: Stretch, products: Products, strengths: Floats) -> int:
         """How many of the first of these fits no other column should have entered."""
         if len(fits.places) == len(self._costs):
             return len(strengths)
-        checked = np.arange(len(strengths))[:: -self._precision.every][::-1]
-        pulls = self._pulls(products.fitted(fits.slopes[checked]))
-        claims = self._norm.lengths(pulls) / self._costs
-        claims[:, fits.places] = 0
-        limits = self._objective.mix * strengths[checked] / self._unit
-        is_wrong = claims.max(axis=1) > limits * (1 + self._precision.slack)
-        right = int(is_wrong.argmax()) if is_wrong.any() else len(checked)
-        self._seen = [*self._seen, *zip(strengths[checked[:right]], pulls)][-2:]
-        self._needed = self._is_free
-        if right < len(checked):  # each try has the columns of the last, and more
-            self._needed = (claims > _NEAR * limits[:, None]).any(axis=0)
-            self._needed[fits.places] = True
-        return int(checked[right - 1]) + 1 if right else 0
+        each = np.arange(len(strengths))
+        # A column seldom comes and goes within a stretch, and one product is far cheaper than many.
+        for checked in (each[-1:], each) if self._precision.is_rough else (each,):
+            pulls = self._pulls(products.fitted(fits.slopes[checked]))
+            claims = self._norm.lengths(pulls) / self._costs
+            claims[:, fits.places] = 0
+            limits = self._objective.mix * strengths[checked] / self._unit
+            is_wrong = claims.max(axis=1) > limits * (1 + self._precision.slack)
+            if not is_wrong.any():
+                self._seen = [self._seen[-1], (strengths[-1], pulls[-1])]
+                self._needed = self._is_free
+                return len(strengths)
+        if right := int(is_wrong.argmax()):
+            self._seen = [self._seen[-1], (strengths[right - 1], pulls[right - 1])]
+        self._needed = (claims > _NEAR * limits[:, None]).any(axis=0)
+        self._needed[fits.places] = True  # so that each try has more columns than the last
+        return right
