@@ -11,6 +11,8 @@ from modeldsl.commands.scopes import FOLDS_USAGE, folding_of, recipe_of
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core.errors import ScriptError
 from modeldsl.core.results import Result
+from modeldsl.explain.fit_warnings import warn_of_kept_terms
+from modeldsl.models.building import fitted
 from modeldsl.models.recipe import Recipe
 from modeldsl.search.components import Components
 from modeldsl.search.folds import Folding
@@ -59,6 +61,10 @@ def penalize(request: requests.Penalize, workspace: Workspace) -> Result:
     keep = recipe.written.places(recipe.scope, recipe.models, workspace.notes).get("keep", ())
     if len(keep) == len(recipe.scope.formula.terms):
         request.refuse("keep", "`keep` leaves no term to shrink.", "Keep fewer, or use `fit`.")
+    if keep:
+        scope = recipe.trimmed().scope
+        kept = replace(scope, formula=scope.formula.with_terms(scope.scope.mask(keep)))
+        warn_of_kept_terms(fitted("the kept terms", Recipe(kept), kept), workspace.notes)
     penalty = Penalty(request.mix, request.strength, folding, keep, request.grouped)
     return made(request, workspace, replace(recipe, selection=penalty))
 

@@ -26,15 +26,11 @@ def remark_on(model: FittedModel, notes: Notes) -> None:
         notes += [remark for remark in model.remarks if remark not in notes]
         return
     assert isinstance(model, Model)
-    fit, estimated, response = model.fit, model.estimates.estimated, model.response
+    fit, response = model.fit, model.response
     if introduction := model.family.introduction(response.name):
         notes.say(introduction)
-    if not model.is_shrunk and not estimated.all():
-        names = itertools.compress(model.frame.design.names, ~estimated)
-        notes.warn(
-            f"No estimate for {phrasing.listing(names)}: the columns before "
-            f"{'it' if (~estimated).sum() == 1 else 'them'} already hold the same information."
-        )
+    if not model.is_shrunk:
+        _warn_of_aliasing(model, notes)
     if not model.is_shrunk and fit.df_residual <= 0:
         notes.warn(
             f"The model has a coefficient for each of its {len(model.frame):,} rows, so it would "
@@ -53,6 +49,21 @@ def remark_on(model: FittedModel, notes: Notes) -> None:
         notes.warn(caveat.text)
     if not model.is_centred and model.family.response_has_free_scale:
         notes.say("With no intercept, R² is uncentred: do not compare it with an ordinary R².")
+
+
+def _warn_of_aliasing(model: Model, notes: Notes) -> None:
+    if names := list(itertools.compress(model.design.names, ~model.estimates.estimated)):
+        notes.warn(
+            f"No estimate for {phrasing.listing(names)}: the columns before "
+            f"{'it' if len(names) == 1 else 'them'} already hold the same information."
+        )
+
+
+def warn_of_kept_terms(alone: Model, notes: Notes) -> None:
+    """No penalty holds these terms, so a shrunken fit has the faults of their own fit."""
+    _warn_of_aliasing(alone, notes)
+    if alone.estimates.separation:
+        notes.warn(_on_separation(alone))
 
 
 def warn_of_cells(frame: ModelFrame, notes: Notes) -> None:

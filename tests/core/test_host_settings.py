@@ -3,7 +3,7 @@ import sys
 
 # In a process of its own, as the tests' limit on threads would stand in the way of any other.
 PROGRAM = """
-import threading, warnings
+import gc, threading, warnings
 from concurrent.futures import ThreadPoolExecutor
 from threadpoolctl import threadpool_info, threadpool_limits
 from modeldsl import run
@@ -11,7 +11,7 @@ from modeldsl.core import progress
 
 def settings():
     threads = {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
-    return threads, list(warnings.filters), warnings._showwarnmsg_impl
+    return threads, list(warnings.filters), warnings._showwarnmsg_impl, gc.get_threshold()
 
 def search(inside, wait_for):
     with progress.listening(lambda _: (inside.set(), wait_for.wait())):
@@ -32,5 +32,5 @@ assert during != before == settings()
 """
 
 
-def test_overlapping_sessions_leave_the_hosts_warnings_and_threads_as_they_were():
+def test_overlapping_sessions_leave_the_hosts_settings_as_they_were():
     subprocess.run([sys.executable, "-c", PROGRAM], check=True, timeout=100)
