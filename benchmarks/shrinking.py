@@ -42,6 +42,7 @@ class Workload(NamedTuple):
 WORKLOADS = {
     "wide": Workload("lasso", "gaussian", 200, 5000),
     "net": Workload("elasticnet", "gaussian", 200, 5000),
+    "correlated": Workload("lasso", "gaussian", 200, 5000, correlation=0.9),
     "wide_logistic": Workload("lasso", "binomial", 200, 5000),
     "wide_poisson": Workload("lasso", "poisson", 200, 5000),
     "ridge": Workload("ridge", "gaussian", 200, 5000),
@@ -85,6 +86,7 @@ def main(names: list[str]) -> None:
         work = (
             f"{workload.family} {workload.statement}, {workload.rows:,} x {workload.predictors:,}"
         )
+        work += ", correlated" * bool(workload.correlation)
         time = shown(timing) if timing.finished else "refused"
         print(f"| {work} | {time} | {shown(theirs)} | {ratio} | {columns} |", flush=True)
 
