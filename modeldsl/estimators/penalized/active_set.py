@@ -20,6 +20,7 @@ from modeldsl.estimators.penalized.products import Products, products_of
 _MOST_STEPS, _SINGLE_STEPS = 2000, 20  # in all, and in single precision
 _SINGLE = 1e8  # times the rounding of double precision
 _NEAR_ROUNDING = 1e6  # a pull within this many roundings is one, if a fresh step does not lessen it
+_FAR = 0.2  # of the penalty: active columns that pull by more are far from their minimum
 _HALVINGS = 12  # of Newton's step, before it is given up
 _SLOW = 0.2  # the share of the pull that a step may leave, before the curvature is renewed
 _CHEAP = 1e5  # multiplications, for which renewing it costs less than another step
@@ -81,6 +82,7 @@ class ActiveSet:
         """From `slopes`, until no column pulls by more than `tolerance`, and one step more."""
         norm, rows, rounding = self.norm, len(self.loss.response), self.objective.rounding
         holds, ridges = strength * self.unit_holds, strength * self.unit_ridges
+        far = max(tolerance, _FAR * strength * self.objective.mix)
         before, was_fresh = np.inf, False
         for count in range(_MOST_STEPS):
             if count == _SINGLE_STEPS:  # its rounding may be what holds the steps back
@@ -98,11 +100,10 @@ class ActiveSet:
                 return slopes
             if self.curvature is None:
                 self.active = np.flatnonzero(is_in | ~self._is_held)
-            # While a curved loss is far from its minimum, the other columns' pulls mislead.
-            is_far = worst > tolerance and not self.loss.is_quadratic
-            least = excess[self.active].max(initial=rounding) if is_far else rounding
+            # While the active columns are far from their minimum, the others' pulls mislead.
+            off = excess[self.active].max(initial=rounding) if worst > far else rounding
             excess[self.active] = 0
-            joining = self._strongest(excess, least)
+            joining = self._strongest(excess, off if off > far else rounding)
             is_slow = worst > _SLOW * before and excess.max() < worst
             if is_slow and was_fresh and before <= worst < _NEAR_ROUNDING * rounding:
                 return slopes
