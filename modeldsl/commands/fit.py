@@ -52,7 +52,7 @@ def _remark_on_search(model: Model, notes: Notes) -> None:
             notes.warn(
                 "Some candidates did not converge. They have no score, and were passed over."
             )
-        if getattr(model.recipe.selection, "by", "") == "adjr2" and not model.formula.intercept:
+        if model.recipe.selection.by == "adjr2" and not model.formula.intercept:
             notes.say(
                 "With no intercept, the search's R² are all of one kind, so that they compare."
             )

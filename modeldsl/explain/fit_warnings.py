@@ -43,9 +43,9 @@ def remark_on(model: FittedModel, notes: Notes) -> None:
         )
     if not model.frame.covariance.is_classical:
         notes.say(f"The coefficients' errors, tests and intervals are {errors_of(model)}.")
-    if model.frame.covariance.robust or getattr(model.recipe.selection, "folding", None):
+    if model.frame.covariance.robust or model.recipe.selection.folding:
         warn_of_cells(model.frame, notes)
-    for caveat in caveats(model, getattr(model.recipe.selection, "by", "p") not in ("p", "cv")):
+    for caveat in caveats(model, model.recipe.selection.by not in (None, "p", "cv")):
         notes.warn(caveat.text)
     if not model.is_centred and model.family.response_has_free_scale:
         notes.say("With no intercept, R² is uncentred: do not compare it with an ordinary R².")

@@ -99,7 +99,7 @@ def confirm(model: Model, resamples: int, seed: int) -> Confirmation:
 
 
 def _kept(recipe: Recipe) -> Mask:
-    return recipe.scope.scope.mask(getattr(recipe.selection, "keep", ()))
+    return recipe.scope.scope.mask(recipe.selection.keep)
 
 
 def _halves(problem: Problem, random: np.random.Generator) -> Iterator[Mask]:

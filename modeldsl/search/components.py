@@ -39,6 +39,7 @@ class Components:
     method: str  # "pcr" or "pls"
     count: int | str  # of components, or the rule that picks it
     folding: Folding
+    by, keep = "cv", ()
 
     def choose(self, problem: Problem) -> ComponentsResult:
         path, curve = ComponentPath(problem, self.method), None

@@ -52,6 +52,7 @@ class Penalty:
     folding: Folding
     keep: tuple[int, ...] = ()  # the places of the terms that are not penalized
     grouped: bool = False  # whether a term's columns enter together
+    by = "cv"
 
     def path(self, problem: Problem, loss: Loss | None = None) -> PenaltyPath:
         return PenaltyPath(problem, loss or loss_of(problem), self.mix, self.keep, self.grouped)

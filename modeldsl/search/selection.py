@@ -48,6 +48,14 @@ class Selection(Protocol):
     """A way to choose that can be repeated on other rows."""
 
     @property
+    def by(self) -> str | None:
+        """The criterion, if it chooses anything."""
+
+    @property
+    def keep(self) -> tuple[int, ...]:
+        """The places of the terms that are always in."""
+
+    @property
     def folding(self) -> Folding | None: ...
 
     def choose(self, problem: Problem) -> Choice: ...
@@ -58,7 +66,7 @@ class Fixed:
     """No search: these terms, or all of them."""
 
     model: Mask | None = None
-    folding = None
+    by, keep, folding = None, (), None
 
     def choose(self, problem: Problem) -> Choice:
         return Choice(problem.scope.everything() if self.model is None else self.model)
@@ -70,6 +78,14 @@ class OnRows:
 
     selection: Selection
     rows: Positions
+
+    @property
+    def by(self) -> str | None:
+        return self.selection.by
+
+    @property
+    def keep(self) -> tuple[int, ...]:
+        return self.selection.keep
 
     @property
     def folding(self) -> Folding | None:
