@@ -54,6 +54,7 @@ class Rows:
         kept = np.logical_or.reduceat(is_filled, starts)
         kept[-1] |= not self.is_closed
         self.cells, self.starts, self.lengths = cells, starts[kept], (ends - starts)[kept]
+        self.places = np.flatnonzero(kept)
         self.lines, self.spans = (skipped + 1 + np.cumsum(spans) - spans)[kept], spans[kept]
 
     def lists(self, rows: Any = slice(None)) -> list[list[str]]:

@@ -37,8 +37,9 @@ def typed_columns(grid: Grid, options: Options) -> tuple[list[Column], Style, li
         return text, text.own_decimal if text.is_numeric else None
 
     is_large = len(grid) > 50_000 and not all(isinstance(cells, Column) for cells in grid.cells)
+    names = [name or f"column_{place}" for place, name in enumerate(grid.names, 1)]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow releases the interpreter's lock
-        looks = list((pool.map if is_large else map)(first_look, grid.names, grid.cells))
+        looks = list((pool.map if is_large else map)(first_look, names, grid.cells))
     texts = [look for look, _ in looks if isinstance(look, TextColumn)]
     precedent = options.precedent if options.precedent.separator == grid.separator else Style()
     style = Style(

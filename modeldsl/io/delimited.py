@@ -19,9 +19,9 @@ from modeldsl.io import separators
 from modeldsl.io.arrow_csv import Irregular, Rectangle, Rows, has_padded_number
 from modeldsl.io.column_types import plain_mark
 from modeldsl.io.decoding import decoded
-from modeldsl.io.grid import TOO_LARGE, Grid, Options, require_room
-from modeldsl.io.layout import SEARCHED_ROWS, Layout
-from modeldsl.io.shapes import NUMBER, WORD, Row, filled, shape
+from modeldsl.io.grid import TOO_LARGE, Grid, Options, Page, require_room
+from modeldsl.io.layout import SEARCHED_ROWS, table_start
+from modeldsl.io.roles import WORD, filled, has_figures, shape
 
 _PIECE_BYTES = 1 << 22
 _LONGEST_LINE = 10**8
@@ -42,17 +42,20 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
     separator = separator or separators.likeliest(head.decode())
     mark = separators.delimiter(separator)
     sample = Rows(separators.plain(head, separator), mark, options.skip or 0)
-    rows, lines = sample.lists(), sample.lines.tolist()
+    rows = sample.lists()
     if not options.no_header and _lacks_a_corner(rows, separator, head, notes):
         rows[0] = ["", *rows[0]]
-    layout = Layout.of(rows, lines, source, replace(options, separator=separator[0]), notes)
-    body, names = rows[layout.start :], layout.names
+    if separator == " ":  # the mark of a comment is no cell
+        rows = [[" ".join(row[:2]), *row[2:]] if row[0] == "#" else row for row in rows]
+    page, told = Page(sample.lines, sample.places), replace(options, separator=separator[0])
+    names, start, kinds = table_start(rows, page, source, told, notes)
+    body = rows[start:]
     if not body:
         _check_quotes(sample, len(names), mark, source)
         return Grid(names, [])
     if not any(filled(row[len(names) :]) for row in body):  # as when a separator ends each row
         names = names + [""] * (len(body[0]) - len(names))
-    skipped = lines[layout.start] - 1
+    skipped = int(sample.lines[start]) - 1
 
     def pieces() -> Iterator[bytes]:
         size = max(_PIECE_BYTES, 256 * len(head) // len(rows))  # enough rows, however wide
@@ -64,7 +67,8 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
     try:
         rectangle, decimal = _rectangle(body, len(names), mark, options)
         cells = rectangle.columns(pieces(), likely_rows, source)
-        grid = Grid(names, cells, decimal=decimal, lines=skipped + 1 + np.arange(len(cells[0])))
+        at = skipped + 1 + np.arange(len(cells[0]))
+        grid = Grid(names, cells, decimal=decimal, page=Page(at, at))
     except (Irregular, pa.ArrowInvalid):
         require_room(3 * likely_rows, len(names), source, 5 * path.stat().st_size)
         whole = Rows(b"".join(pieces()), mark, skipped)
@@ -72,12 +76,15 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
         cells = [whole.column(place) for place in range(len(names))]
         is_ragged = whole.lengths != len(names)
         ragged = dict(zip(whole.lines[is_ragged].tolist(), whole.lists(is_ragged)))
-        grid = Grid(names, cells, lines=whole.lines, ragged=ragged)
+        grid = Grid(names, cells, page=Page(whole.lines, whole.places, ragged))
     assumed = [f"{name} text" for name in sorted(encodings - {"utf-8"}) if not options.encoding]
     if separator != "," and not options.separator and len(names) > 1:
         assumed.append(f"cells separated by {separators.NAMES.get(separator, separator)}")
     return replace(
-        grid, separator=separator[0], left=layout.left, usual=layout.usual, assumed=assumed
+        grid,
+        separator=separator[0],
+        page=replace(grid.page, kinds=kinds),
+        assumed=assumed,
     )
 
 
@@ -127,30 +134,31 @@ def _first_lines(pieces: Iterator[bytes], source: str) -> bytes:
     return b"".join(head)
 
 
-def _lacks_a_corner(rows: Sequence[Row], separator: str, head: bytes, notes: Notes) -> bool:
+def _lacks_a_corner(rows: Sequence[list[str]], separator: str, head: bytes, notes: Notes) -> bool:
     """R's `write.table` writes row names, and no header cell above them."""
     if {len(row) - len(rows[0]) for row in rows[1:]} != {1} or not any(row[-1] for row in rows[1:]):
         return False
     firsts, kinds = [row[0] for row in rows[1:]], [shape(row) for row in rows[1:3]]
+    is_titled = set(kinds[0]) == {WORD} and (len(rows[0]) == 1 or has_figures(kinds[-1]))
+    if is_titled or len(set(firsts)) < len(firsts):
+        return False
     is_quoted = head[:1] == b'"' and f'\n"{firsts[0]}"{separator}'.encode() in head
-    is_titled = set(kinds[0]) == {WORD} and (len(rows[0]) == 1 or NUMBER in kinds[-1])
-    is_counted = len(firsts) > 3 and firsts == [str(n + 1) for n in range(len(firsts))]
+    if is_quoted or (len(firsts) > 3 and firsts == [str(n + 1) for n in range(len(firsts))]):
+        return True
     # A comma in every name or number would give each row one more cell, too.
-    is_split = separator == "," and re.fullmatch(r"[^,]*, .*|\d+,\d[^.]*", ",".join(rows[1]))
-    are_names = NUMBER not in shape(firsts) or all(map(str.isdecimal, firsts))
-    could_be = is_quoted or is_counted or (are_names and not is_split)
-    lacks = could_be and len(set(firsts)) == len(firsts) and not is_titled
-    if lacks and not (is_quoted or is_counted) and WORD not in shape(firsts):
+    if separator == "," and re.fullmatch(r"[^,]*, .*|\d+,\d[^.]*", ",".join(rows[1])):
+        return False
+    if are_numbered := all(map(str.isdecimal, firsts)):
         notes.warn(
             f"The header is one cell short. As in R, the first column is taken for row names, so "
             f"`{rows[0][0]}` starts with {rows[1][1]}. If that is wrong, mend the header, or add "
             "`skip 1 header none`."
         )
-    return lacks
+    return are_numbered or not has_figures(shape(firsts))
 
 
 def _rectangle(
-    rows: Sequence[Row], width: int, separator: str, options: Options
+    rows: Sequence[list[str]], width: int, separator: str, options: Options
 ) -> tuple[Rectangle, str | None]:
     """The parser for more rows like these, and the decimal mark, if they show it."""
     if {len(row) for row in rows} != {width}:
@@ -178,7 +186,7 @@ def _check_quotes(rows: Rows, width: int, separator: str, source: str) -> None:
     is_long = rows.spans > 1
     for row, line, span in zip(rows.lists(is_long), rows.lines[is_long], rows.spans[is_long]):
         kinds = [shape(part.split(separator)) for part in separator.join(row).splitlines()]
-        if sum(len(k) == width > 1 and NUMBER in k for k in kinds) > 1:  # words could be prose
+        if sum(len(k) == width > 1 and has_figures(k) for k in kinds) > 1:  # words could be prose
             raise ScriptError(
                 f"A quote on line {line} of {source} is closed only on line {line + span - 1}, "
                 "which would make one cell of those rows.",

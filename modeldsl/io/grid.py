@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from modeldsl.core import phrasing
 from modeldsl.core.columns import Column, Mask, Positions
@@ -63,17 +66,32 @@ class Options:
 
 
 @dataclass(frozen=True)
+class Page:
+    """Where rows stand in text or a sheet, to which people add notes, totals and other tables."""
+
+    lines: Positions  # (rows,) where each starts
+    places: Positions  # (rows,) the same, if a cell of several lines took only one
+    ragged: dict[int, list[str]] = field(default_factory=dict)  # rows of another length, by line
+    kinds: str = ""  # of the table's columns
+
+    @cached_property
+    def blanks(self) -> Positions:
+        """How many blank rows are above each row. Some files have one after every row."""
+        steps = np.diff(self.places)
+        return np.append(0, steps - (steps.min(initial=2) if len(steps) > 2 else 1))
+
+    def take(self, rows: Mask | slice) -> Page:
+        return replace(self, lines=self.lines[rows], places=self.places[rows])
+
+
+@dataclass(frozen=True)
 class Grid:
     names: list[str]
     cells: list[Cells]
     separator: str | None = None
     decimal: str | None = None  # the mark in the columns that the reader has already typed
     assumed: list[str] = field(default_factory=list)
-    # Only for text and sheets, where people add notes, totals and further tables:
-    lines: Positions | None = None  # (rows,) where each row starts in the file
-    left: int = 0  # how many columns come before the table's
-    usual: str = ""  # the shape of the first rows
-    ragged: dict[int, list[str]] = field(default_factory=dict)  # rows of another length, by line
+    page: Any = None
 
     def __len__(self) -> int:
         return len(self.cells[0]) if self.cells else 0
@@ -81,11 +99,16 @@ class Grid:
     def keep_rows(self, kept: Mask) -> Grid:
         mask = pa.array(kept)
         cells = [c.take(kept) if isinstance(c, Column) else c.filter(mask) for c in self.cells]
-        return replace(self, cells=cells, lines=None if self.lines is None else self.lines[kept])
+        return replace(self, cells=cells, page=self.page.take(kept))
 
 
 def text_cells(texts: Any) -> Any:
     return pa.array(texts, pa.string())
+
+
+def rows_matching(category: Column, pattern: str) -> Mask:
+    found = pc.match_substring_regex(text_cells(category.levels), pattern)
+    return np.append(found, False)[category.values]
 
 
 def agreed(signs: Iterable[str | None], otherwise: str | None = None) -> str | None:

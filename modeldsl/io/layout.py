@@ -1,212 +1,174 @@
-"""Finds where the table starts, and its header, among a file's first rows.
+"""Finds where the table starts among a file's first rows.
 
-Anytown                 a title: it names few of the columns
-Height,60               a box: a slight run above, or to the left of, a larger one
-year,rain,sun           the header: of the rows above the table, it names the most columns
-,mm,hours               more header
-1901,1.0,0.4            the table: the first run of one shape that is no box
+Height,60        a box: a single row, or a few pairs such as this
+year,rain,sun    the header: of the nearest rows with names over the figures, the fullest
+,mm,hours        more header: every row down to the last that could not be an observation
+1901,1.0,0.4     the body: the first run of like rows that is no box
 """
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
+from modeldsl.core.numerals import as_float
 from modeldsl.core.results import Notes
-from modeldsl.io import shapes
-from modeldsl.io.grid import NUMBER_GAPS, Options, line_numbers
-from modeldsl.io.shapes import EMPTY, FIGURES, WORD, Judged, Row, filled, is_comment, shape
+from modeldsl.io import roles
+from modeldsl.io.grid import Options, Page, line_numbers
+from modeldsl.io.roles import COMMENT, DATA, EMPTY, NOTE, WORD, Row, filled, has_figures, shape
 
 SEARCHED_ROWS = 400
 _JUDGED_CELLS = 2000
 _MOST_HEADER_ROWS = 8
-_TITLE = re.compile(r":$|^(Table|Figure) \d|^Source$|\S \S+ \S")
-_RULE = re.compile(r"[-=_+: ]{3,}")
+_FEW = 4  # rows
+_VOTES = {EMPTY: 0, WORD: 2} | dict.fromkeys(
+    sorted(roles.FIGURES), 1
+)  # a few words outvote figures
 
 
-@dataclass(frozen=True)
-class Layout:
-    names: list[str]
-    start: int  # the position of the first row of data
-    left: int  # that of its first column
-    usual: str  # the shape of the rows of data, from that column on
-
-    @classmethod
-    def of(
-        cls, every: Iterable[Row], lines: Sequence[int], source: str, options: Options, notes: Notes
-    ) -> Layout:
-        """`every` gives the rows that are not blank, and `lines` their numbers."""
-        if not (rows := list(_enough(every))):
-            raise ScriptError(f"{source} is empty.", "It needs a header row, and data below it.")
-        left, right = _first_columns(first := [row[: shapes.JUDGED_COLUMNS] for row in rows])
-        first = [row[left:right] or [""] for row in first]
-        run = _first_table(first)
-        # A short run may be chance, so the rows that follow it without a blank have their say.
-        near = sum(line == lines[run.start] + n for n, line in enumerate(lines[run.start :][:20]))
-        body = first[run.start + (len(run) > 2) : run.start + max(len(run), near)]
-        usual = shapes.usual_shape([shape(row) for row in body if not is_comment(row)] or [""])
-        top = 0 if options.skip is not None else _header(first, lines, run, usual, options)
-        if top is not None and options.skip is None and _recurs(first[top], first[top + 1 :]):
-            top = None
-        if options.skip and not options.no_header and _is_measured(Judged(first[0], usual)):
-            notes.warn(
-                f"Line {lines[0]} is taken for the header, though it looks like data. If it is, "
-                "add `header none`."
-            )
-        if top is not None and not options.no_header:
-            names = _uncommented(rows[top], len(usual))
-            start = top + 1 + (not options.every_row and _more_header(first[top:], usual))
-        else:
-            start = run.start if top is None else top + is_comment(rows[top])
-            while start and _could_be_data(first[start - 1], first[start]):
-                start -= 1
-            width = max(map(len, rows[start : start + 3]), default=0)
-            top, names = start, [f"column_{place + 1}" for place in range(width)]
-            what = "numbers" if FIGURES & {*usual} else "data"
-            if not options.no_header:
-                notes.warn(
-                    f"{source} starts with {what}, not a header, so its columns are called "
-                    "column_1, column_2 and so on. `rename` them, or add "
-                    f"`skip {lines[start] - 1}` if that row is the header, or else `header none`."
-                )
-        if top:
-            above = line_numbers(range(lines[0], lines[top - 1] + 1))
-            notes.say(f"Left out {above} of {source}: {phrasing.count(top, 'title row')}.")
-        if start > top + 1:
-            words = phrasing.listing(dict.fromkeys(filled(rows[start - 1])), 3)
-            notes.say(
-                f"Left out {line_numbers(lines[top + 1 : start])} of {source}, as units or more "
-                f"header ({words}). To keep such rows, add `every row` to `load`."
-            )
-        return cls(names, start, left, usual)
-
-
-def _enough(rows: Iterable[Row]) -> Iterator[Row]:
-    cells = 0
-    for row in rows:
-        yield row
-        if (cells := cells + len(filled(row[:80])) * (not is_comment(row))) > _JUDGED_CELLS:
+def table_start(
+    every: Iterable[list[str]], page: Page, source: str, options: Options, notes: Notes
+) -> tuple[list[str], int, str]:
+    """Of the rows that are not blank: the names, the first row of data, and the columns' kinds."""
+    whole, lines, count = [], page.lines, 0
+    for cells in every:
+        whole.append(cells)
+        if (count := count + len(filled(cells[:80])) * (cells[0][:1] != "#")) > _JUDGED_CELLS:
             break
+    if not whole:
+        raise ScriptError(f"{source} is empty.", "It needs a header row, and data below it.")
+    shapes = _shapes(whole)
+    body, boxes = _body(shapes, page)
+    votes = map(Counter, zip(*shapes[body.start + (len(body) > 2) : body.stop]))
+    kinds = "".join(max(_VOTES, key=lambda k: _VOTES[k] * each[k]) for each in votes) or WORD
+    rows = [Row(cells, kinds) for cells in whole[: body.start + 2 * _MOST_HEADER_ROWS]]
+    start = next((place for place in body[:_FEW] if rows[place].figures), body.start)
 
-
-def _recurs(header: Row, rows: Sequence[Row]) -> bool:
-    """Whether most of its names are also values in their own columns, and not in a copy of it."""
-    others = [row for row in rows if row != header and len(row) >= len(header)]
-    again = sum(bool(name) and name in cells for name, cells in zip(header, zip(*others)))
-    return again > max(len(header) / 2, 1)
-
-
-def _is_measured(row: Judged) -> bool:
-    return not row.words and not row.is_scale and any("." in cell for cell in row.fitting)
-
-
-def _could_be_data(row: Row, below: Row) -> bool:
-    return len(row) == len(below) and 2 * len(filled(row)) > len(row) and not is_comment(row)
-
-
-def _first_columns(rows: Sequence[Row]) -> tuple[int, int | None]:
-    """Empty columns part the rows into blocks. These are the edges of the first that is no box."""
-    used = sorted({place for row in rows for place, cell in enumerate(row) if cell.strip()})
-    blocks = np.split(used, np.flatnonzero(np.diff(used) > 1) + 1) if used else []
-    left = 0
-    for block, later in pairwise(blocks):
-        own, its = (
-            [place for place, row in enumerate(rows) if filled(row[each[0] : each[-1] + 1])]
-            for each in (block, later)
+    if options.skip is not None:
+        top: int | None = 0
+    elif has_figures(kinds):
+        top = _header(rows[: start + 2], start, page, options.separator == " ")
+    else:
+        top = _header_of_words(rows, whole)
+    if top is None or options.no_header:
+        start = start if top is None else top + (rows[top].role == COMMENT)
+        while start and rows[start - 1].role == DATA and len(whole[start - 1]) == len(whole[start]):
+            start -= 1
+        width = max(map(len, whole[start : start + 3]), default=0)
+        top, names = start, [f"column_{place + 1}" for place in range(width)]
+        if not options.no_header:
+            notes.warn(
+                f"{source} starts with data, not a header, so its columns are called column_1, "
+                f"column_2 and so on. `rename` them, or add `skip {lines[start] - 1}` if that row "
+                "is the header, or else `header none`."
+            )
+    else:
+        names = [re.sub(r"^# (?!of )", "", whole[top][0]), *whole[top][1:]]  # as NumPy writes it
+        start = top + 1 + (not options.every_row and _more_header(rows[top + 1 : len(whole) - 1]))
+        if options.skip and "." in "".join(rows[top].figures) and not rows[top].names:
+            notes.warn(
+                f"Line {lines[top]} is taken for the header. If it is data, add `header none`."
+            )
+    if top:
+        above = f"Left out {line_numbers(range(lines[0], lines[top - 1] + 1))} of {source}"
+        if ends := [lines[box[-1]] for box in boxes if box.stop <= top]:
+            notes.warn(f"{above}. If the table is among them, add `through {ends[0]}` to `load`.")
+        else:
+            notes.say(f"{above}: {phrasing.count(top, 'title row')}.")
+    if start > top + 1:
+        words = phrasing.listing(dict.fromkeys(rows[start - 1].filled), 3)
+        notes.say(
+            f"Left out {line_numbers(lines[top + 1 : start])} of {source}, as units or more "
+            f"header ({words}). To keep such rows, add `every row` to `load`; to choose another "
+            "header, `skip`."
         )
-        height, kinds = own[-1] - own[0] + 1, shape(rows[own[-1]][block[0] : block[-1] + 1])
-        is_slight = len(block) < 4 and 2 * height <= len(its) and height < 2 * len(own)
-        if len(later) > 1 and (is_slight or (kinds == "a9" and len(own) == height < len(its) - 1)):
-            left = int(later[0])
-        elif block[-1] > max(left, used[0]):  # a lone column of labels belongs with the next
-            return left, int(block[-1]) + 1
-    return left, None
+    return names, start, kinds
 
 
-def _first_table(rows: Sequence[Row]) -> range:
-    """The first run with figures, past any box: a lone row, or a few narrow ones, above more."""
-    kinds = [WORD if is_comment(row) else shape(row) for row in rows]
-    runs = {run: shapes.usual_shape(kinds[run.start : run.stop]) for run in shapes.runs(kinds)}
-    widths = {run: len(usual.replace(EMPTY, "")) for run, usual in runs.items()}
-    tables = [run for run, usual in runs.items() if FIGURES & {*usual}]
-
-    def is_box(run: range, later: range) -> bool:
-        is_headed = run.start and kinds[run.start - 1].count(WORD) >= widths[run]
-        if len(later) <= len(run) and (is_headed or widths[later] <= widths[run] or len(later) < 3):
-            return False
-        is_pairs = runs[run].strip()[0] == WORD and widths[run] <= 2 and runs[run] != runs[later]
-        is_slight = is_pairs or (2 * widths[run] <= widths[later] and len(later) > len(run))
-        return len(run) == 1 or (later in tables and is_slight and not (is_headed and len(run) > 3))
-
-    real = (r for r in tables if not any(is_box(r, it) for it in runs if it.start > r.start))
-    longest = max(runs, key=len)
-    return next(real, longest[len(longest) // 2 :])  # words alone: the header is in the run
+def _shapes(rows: Sequence[list[str]]) -> list[str]:
+    """Comments have none. Empty columns part the rest into blocks, and only the first that has
+    figures and is not short has a say."""
+    shapes = ["" if re.match(r"\s*#(?![\dA-Z])", cells[0]) else shape(cells) for cells in rows]
+    columns = map("".join, itertools.zip_longest(*shapes, fillvalue=EMPTY))
+    used = "".join("9" if has_figures(each) else "a" if each.strip() else " " for each in columns)
+    blocks = [found.span() for found in re.finditer("(9 )?[a ]*9[a9]*", used)] or [(0, len(used))]
+    heights = [sum(bool(each[left:right].strip()) for each in shapes) for left, right in blocks]
+    enough = min(max(heights) // 2 + 1, 2 * _FEW, max(heights))
+    left, right = next(block for block, height in zip(blocks, heights) if height >= enough)
+    return [(EMPTY * left + each[left:right]).ljust(len(each))[: len(each)] for each in shapes]
 
 
-def _header(
-    rows: Sequence[Row], lines: Sequence[int], run: range, usual: str, options: Options
-) -> int | None:
-    """The position of the row that names the most columns, if any could be a header."""
-    has_figures, width = bool(FIGURES & {*usual}), len(usual.rstrip())
-    above = [Judged(_uncommented(row, len(usual)), usual) for row in rows[: run.start + 2]]
-    scores: dict[int, float] = {}
-    for place, row in enumerate(above[: run.start + 1]):
-        named, is_remark = len(row.filled) + (not row.cells[0].strip()), is_comment(rows[place])
-        is_named = row.could_name(above[-1 if place == run.start else run.start])
-        are_words = all(cell.isalpha() and cell not in NUMBER_GAPS for cell in row.fitting)
-        is_words = are_words and (named >= width or not has_figures)  # even `pending,refused`
-        is_long = len(row.cells) > len(usual)
-        if is_remark and (place + 1 < run.start or len(row.cells) != len(usual)):
-            continue
-        if scores and row.fitting and not (row.fitting[1:] and row.are_years):
-            continue  # under a possible header, a row with figures is data
-        is_hashed = row.cells[0] == "#" and rows[run.start][0] != "1"  # it may head row numbers
-        is_sentence = options.separator == " " and (is_long or is_hashed)
-        is_sentence |= len(usual) == 1 < len(row.filled)
-        if (is_named or is_words) and 2 * named > len(usual.replace(EMPTY, "")) and not is_sentence:
-            faults = is_long + (has_figures and not is_named) + is_remark
-            scores[place] = min(named, len(usual)) - faults / 4
-    if not scores:
-        return None if has_figures else 0
-    best, *rivals = [place for place, score in scores.items() if score == max(scores.values())]
-    if not has_figures:  # a header may leave a column unnamed, and then the data is fuller
-        return next(p for p, score in scores.items() if score >= scores[best] - 1 + (width < 3))
-    for rival in rivals:  # the first, unless it is a title over one that can only be a header
-        upper, lower = above[best].filled, above[rival].filled
-        is_apart = lines[rival] - lines[best] > rival - best or options.separator == " "
-        is_prose = rival == best + 1 and (
-            any(map(_TITLE.search, upper)) or shape(upper).strip(WORD)
-        )
-        recurs = any(a and a == b for row in rows[rival + 1 :] for a, b in zip(rows[rival], row))
-        are_names = len(set(lower)) == len(lower) and not any(map(_TITLE.search, lower))
-        is_more = rival < best + 3 and above[rival].describes(rows[best])
-        if (is_apart or is_prose) and are_names and not is_more and not recurs:
-            best = rival
-    return best
+def _body(shapes: Sequence[str], page: Page) -> tuple[range, list[range]]:
+    """The first run that is no box, or else the longest; and the runs that are large for a box."""
+    keys = list(zip(map(len, shapes), map(has_figures, shapes), np.cumsum(page.blanks)))
+    groups = (list(run) for _, run in itertools.groupby(range(len(keys)), keys.__getitem__))
+    runs = [range(run[0], run[-1] + 1) for run in groups]
+    held = {run: max((shapes[row].replace(EMPTY, "") for row in run[-2:]), key=len) for run in runs}
+    large = [run for run in runs if len(run) >= _FEW and len(held[run]) > 1]
+
+    def is_table(run: range) -> bool:
+        is_pairs = len(held[run]) <= 2 and held[run][:1] == WORD
+        if not has_figures(held[run]):  # words are titles or headings, unless they stand apart
+            return run in large and not is_pairs and any(page.blanks[run.stop :][:1])
+        is_headed = run.start > 0 and shapes[run.start - 1].count(WORD) >= len(held[run])
+        return len(run) >= (2 if not is_pairs else _FEW if is_headed else 8 * _FEW)
+
+    longest = max(
+        runs, key=lambda run: (len(run) + 2 * has_figures(held[run])) * len(held[run][:2])
+    )
+    return next(filter(is_table, runs), longest), large
 
 
-def _uncommented(row: Row, width: int) -> list[str]:
-    """NumPy writes its header as a comment."""
-    first = re.sub(r"^# (?!of )", "", row[0])
-    return list(row[1:]) if first == "#" and len(row) == width + 1 else [first, *row[1:]]
+def _header(rows: Sequence[Row], start: int, page: Page, is_spaced: bool) -> int | None:
+    """The position of the header, if any row above the figures could be one."""
+    kinds, ranks, is_sure = rows[0].kinds, dict[int, tuple[int, bool, int]](), False
+    for place, row in reversed(list(enumerate(rows[:start]))):
+        if (ranks and page.blanks[place + 1]) or (is_sure and row.figures):
+            break
+        named = sum(own != EMPTY != usual for own, usual in zip(row.shape, kinds))
+        is_cut = len(row.cells) > len(kinds) and (is_spaced or len(kinds) == 1)
+        is_cut |= row.role == COMMENT and (place + 1 < start or len(row.cells) != len(kinds))
+        is_full = 2 * (named + (row.shape[0] == EMPTY)) > len(kinds.replace(EMPTY, ""))
+        if len(row.names) >= max(len(row.figures), 1) and is_full and not is_cut:
+            is_prose = row.role in (NOTE, COMMENT) or any(c[:1] == " " for c in row.cells[1:])
+            is_prose |= len(kinds) == 1 and " " in row.cells[0]
+            # The first, as in a survey; but with spaces, a title too may have the right length.
+            is_later = is_spaced and row.role != DATA and not row.has_units
+            ranks[place] = named, not is_prose, place if is_later else -place
+            is_sure |= row.cannot_be_data and not row.has_units
+    if not ranks and [*map(_is_scale, rows[start:])] == [True, False]:
+        return start
+    return max(ranks, key=ranks.__getitem__, default=None)
 
 
-def _more_header(rows: Sequence[Row], usual: str) -> int:
-    """How many rows under the header belong to it: all down to the last that cannot be data."""
+def _is_scale(row: Row) -> bool:
+    """Whether its figures rise evenly, as a header's may: 400, 402, 404, or pandas' 0, 1."""
+    steps = set(np.diff(list(map(as_float, row.figures))).round(6))
+    is_long = len(row.figures) + bool(row.labels) > 3
+    return len(steps) == 1 and min(steps) > 0 and (is_long or row.figures[0] == "0")
+
+
+def _header_of_words(rows: Sequence[Row], whole: Sequence[list[str]]) -> int | None:
+    """The first row that is about as full as the rest, unless its words recur in their columns."""
+    width = len(rows[0].kinds.strip())
+    least = width - (width > 2)
+    top = next((p for p, r in enumerate(rows) if r.role == DATA and len(r.filled) >= least), 0)
+    others = zip(*(cells for cells in whole[top:] if cells != whole[top] and len(cells) >= width))
+    again = sum(name in cells for name, cells in zip(filled(whole[top]), others))
+    return None if again > max(width / 2, 1) else top
+
+
+def _more_header(rows: Sequence[Row]) -> int:
+    """How many of the rows under the header belong to it. Past one with figures, only units do."""
     found, with_figures = 0, 0
-    for place, cells in enumerate(rows[1:-1][:_MOST_HEADER_ROWS], 1):
-        row = Judged(cells, usual)
-        is_rule = row.filled and all(map(_RULE.fullmatch, row.filled))
-        if with_figures:  # only units can make a header of a row with figures
-            found = place if row.describes(()) and place == with_figures + 1 else found
-        elif is_rule or row.describes(rows[0]) or row.is_heading:
-            found = place
-        elif row.has_figures:
-            with_figures = place
+    for count, row in enumerate(rows[:_MOST_HEADER_ROWS], 1):
+        if row.cannot_be_data and with_figures <= row.has_units:
+            found = count
+        with_figures += bool(row.figures) and found < count
     return found

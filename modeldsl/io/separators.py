@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from modeldsl.io.shapes import NUMBER, kind
+from modeldsl.io.roles import has_figures, shape
 
 WIDE_SPACE = "  "  # columns that are lined up, whose cells may hold single spaces
-NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-NAMES[WIDE_SPACE] = "runs of spaces"
+NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
+NAMES |= {" ": "spaces", WIDE_SPACE: "runs of spaces"}
 _RUNS = {" ": r"[ \t]+", WIDE_SPACE: r"[ \t]{2,}|\t"}
 _QUOTED = re.compile(rb'("[^"\n]*")')
 _COMMENT = r"\s*(#($|[\s#])|// |% )"
@@ -17,41 +17,34 @@ _STAND_IN = "\x1f"
 
 
 def likeliest(text: str) -> str:
-    """The separator that cuts the most lines into one number of cells."""
+    """The first of `NAMES` that cuts every line alike, or else nearly as many as any does."""
     bare = re.sub(r'(?<![^\s,;|"])"[^"]*"', '"', text)
     lines = [line for line in bare.splitlines() if line.strip() and not re.match(_COMMENT, line)]
-    fits = {separator: _fit(lines, separator) for separator in NAMES if separator in bare}
-    fits.setdefault(",", 0)
-    best = max(fits, key=fits.__getitem__)
     # One name over numbers such as 65,5, which are not R's row numbers and a value.
     are_decimals = all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines[1:])
     is_counted = all(line.startswith(f"{n},") for n, line in enumerate(lines[1:], 1))
-    if best == "," and are_decimals and not is_counted and "," not in lines[0]:
-        return ";"
-    return best if fits[best] else ","
+    if are_decimals and not is_counted and not re.search("[,;|\t]", lines[0]):
+        return ";" if "," in bare else ","
+    cut = {separator: _cut_alike(lines, separator) for separator in NAMES if separator in bare}
+    most = max(cut.values(), default=0)
+    enough = most if most == len(lines) else 0.9 * most
+    return next((separator for separator in cut if cut[separator] >= enough > 0), ",")
 
 
-def _fit(lines: list[str], separator: str) -> float:
+def _cut_alike(lines: list[str], separator: str) -> int:
+    """How many lines it cuts into the commonest number of cells."""
     runs = _RUNS.get(separator)
     rows = [re.split(runs, line.strip()) if runs else line.split(separator) for line in lines]
-    numbered = Counter(len(row) for row in rows if row[1:] and NUMBER in map(kind, row[:50]))
-    if not (widths := Counter(len(row) for row in rows if row[1:])):
-        return 0
-    if runs and len(rows[0]) > 1 and set(rows[0]) == {'"'}:
-        return 0.9 * len(rows)
-    if runs:  # words have spaces too, so without quotes it takes numbers to show these are columns
-        width, count = max(numbered.items(), key=lambda pair: pair[1], default=(0, 0))
-        # A header with no other separator, that is as wide as every row, outweighs 1,234 or a tab.
-        has_others = re.search(r"[,;|\t]", lines[0]) or re.search(r"[,;|]\s", "\n".join(lines))
-        share = 1.05 if widths[width] == len(rows) > count and not has_others else 0.9
-        return share * widths[width] * (2 * count >= widths[width] > len(rows) / 8)
-    width, agreeing = widths.most_common(1)[0]
-    if separator == ",":  # decimal commas cut every row evenly too, but not the header
-        is_prose = not numbered and all(cell[:1] == " " for row in rows for cell in row[1:])
-        return agreeing * (0.3 if is_prose else 1 if numbered[width] < agreeing else 0.92)
-    spaced = (bool(re.search(r"\d\.? {2,}[-\d]", line)) for line in lines)
-    is_stray_tab = separator == "\t" and sum(spaced) > len(lines) / 2
-    return max(agreeing, 0.95 * widths.total()) * (0.5 if is_stray_tab else 1)
+    rows = [row for row in rows if row[1:]]
+    if separator == "\t":  # one may stray among columns that spaces part
+        rows = [row for row in rows if not re.search(r"\d\.? {2,}[-\d]", row[0])]
+    widths = Counter(map(len, rows))
+    if not runs and (separator != "," or any(row[1][:1] != " " for row in rows)):
+        return max(widths.values(), default=0)
+    # Prose has spaces too, and after its commas, so it takes figures or quotes to show columns.
+    shown = Counter(len(row) for row in rows if '"' in row or has_figures(shape(row[:50])))
+    width, count = max(shown.items(), key=lambda pair: pair[1], default=(0, 0))
+    return widths[width] * (2 * count >= widths[width] > len(lines) / 8)
 
 
 def delimiter(separator: str) -> str:

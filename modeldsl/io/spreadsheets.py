@@ -17,8 +17,8 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.core.memory import require_memory
 from modeldsl.core.results import Notes
 from modeldsl.io.frames import cell_text, mixed_cells
-from modeldsl.io.grid import TOO_LARGE, Grid, Options
-from modeldsl.io.layout import SEARCHED_ROWS, Layout
+from modeldsl.io.grid import TOO_LARGE, Grid, Options, Page
+from modeldsl.io.layout import SEARCHED_ROWS, table_start
 
 _UNCOMPUTED = re.compile(
     rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
@@ -49,19 +49,20 @@ def read_spreadsheet(path: Path, source: str, options: Options, notes: Notes) ->
             f"{source} has formulas with no stored value, which are read as gaps: "
             f"{phrasing.listing(uncomputed, 4)}. Open it in a spreadsheet, and save it again."
         )
-    layout = Layout.of(first, lines, source, options, notes)
+    page = Page(np.array(lines), np.array(lines))
+    names, start, kinds = table_start(first, page, source, options, notes)
     others = [other for other in book.sheet_names if other != name and options.sheet is None]
     assumed = [f"sheet {phrasing.quoted(name)} (not {phrasing.listing(others, 3, 'or')})"]
     assumed *= bool(others)
-    lines = lines[layout.start :]
+    lines = lines[start:]
     for (top, left), (bottom, _) in merges:  # only the top cell of a merge holds its value
         if lines and lines[0] <= top + 1 <= min(bottom, lines[-1]) and left < len(everything[top]):
             assumed[bool(others) :] = ["a merged cell's value in each of its rows"]
             for row in filter(None, everything[top + 1 : bottom + 1]):
                 row[left] = everything[top][left]
     cells = list(map(mixed_cells, zip(*(everything[line - 1] for line in lines))))
-    grid = Grid(layout.names, cells, assumed=assumed, lines=np.array(lines))
-    return replace(grid, left=layout.left, usual=layout.usual)
+    page = replace(page.take(slice(start, None)), kinds=kinds)
+    return Grid(names, cells, assumed=assumed, page=page if lines else None)
 
 
 def _named(wanted: str, names: Sequence[str], source: str) -> str:

@@ -82,8 +82,9 @@ def test_rows_around_the_header():
     assert (list(frame), frame.Q1.sum()) == (["Q0", "Q1", "Q2"], 23)
     rows = "rooms,price\n1,100\n2,150\n4,210\n"
     assert list(loaded("Table 1,Prices\n" + rows)[0]) == ["rooms", "price"]
-    loaded("Prices,Leeds\n" + rows)
-    assert "`skip`" in failure("load d.csv; fit Leeds ~ Prices")
+    frame, result = loaded("Prices,Leeds\n" + rows)
+    assert list(frame.Leeds) == [100, 150, 210]
+    assert re.search("Left out line 2 .*rooms and price.*`skip`", said(result))
 
 
 def test_a_level_called_total_is_no_totals_row():
@@ -289,7 +290,8 @@ def warnings_of(content, clauses=""):
 
 def test_a_short_header_over_figures_says_what_it_named():
     rows = "".join(f"{1935 + i}\t{127 + i * i}\t{23 - i}\n" for i in range(6))
-    assert "`year` starts with 127" in warnings_of("year\tpop births\n" + rows)
+    assert "`pop` starts with 127" in warnings_of("pop\tbirths\n" + rows)
+    assert list(loaded("year\tpop births\n" + rows)[0]) == ["year", "pop", "births"]
 
 
 def test_a_first_row_of_words_that_recur_is_data():
@@ -321,3 +323,58 @@ def test_row_names_can_become_a_column_that_new_files_have_too():
     assert "rename rownames" in failure("load d.csv; fit y ~ rownames")
     found = last("load d.csv; rename rownames to year; fit y ~ year; evaluate on d.csv")
     assert found.tables["metrics"].n[0] == 4
+
+
+WORDS = "name,town,job\nAnn,Leeds,cook\nBob,York,nurse\nCy,Leeds,cook\nDi,Hull,clerk\n"
+
+
+@pytest.mark.parametrize("other", ["code,meaning,unit\na,apple,kg\nb,bean,g\n", BODY])
+def test_a_table_of_words_is_read_and_not_the_one_below_it(other):
+    frame, result = loaded(f"{WORDS}\n{other}")
+    assert list(frame.name) == ["Ann", "Bob", "Cy", "Di"]
+    assert "`skip 6`" in said(result)
+
+
+def test_pairs_of_words_above_a_table_may_be_the_table():
+    pairs = "name,town\nAnn,Leeds\nBob,York\nCy,Leeds\n"
+    assert "`through 4`" in warnings_of(f"{pairs}\n{BODY}")
+    assert list(last("load d.txt through 4; head").tables["rows"].town) == [
+        "Leeds",
+        "York",
+        "Leeds",
+    ]
+
+
+def test_a_box_of_one_row_does_not_beat_a_table_with_a_poorer_header():
+    frame = loaded("Land,x,y\n,kg,mm\nz,3,1.5\n\n,x,y\n,kg,mm" + BODY[5:])[0]
+    assert list(frame.x) == [1, 2, 4, 7, 9]
+
+
+def test_a_box_may_stand_right_on_top_of_the_header():
+    frame = loaded("site,lat,lon,zone\nLeeds,53.8,-1.5,0\ng,x,y,z\na,1,2,3\nb,4,5,7\n")[0]
+    assert frame.to_dict("list") == {"g": ["a", "b"], "x": [1, 4], "y": [2, 5], "z": [3, 7]}
+
+
+def test_a_long_preamble_with_tables_of_its_own_is_not_passed_in_silence():
+    preamble = "Certified values\n\nname estimate error\nB0 0.5 0.1\nB1 1.5 0.2\n\n"
+    assert "`skip 6`" in warnings_of(preamble + "y x\n1.5 2\n2.5 3\n4.5 7\n")
+
+
+def test_a_footer_of_scattered_words():
+    frame, result = loaded(BODY + "Some,,\nalso like,,\n,to write,\n,down,here\n")
+    assert list(frame.g) == list("abcde")
+    assert "Left out lines 7 to 10 (notes" in said(result)
+
+
+def test_a_second_header_row_may_hold_digits():
+    frame = loaded('g,x,y\n,,"Rate per 100,000"' + BODY[5:])[0]
+    assert list(frame.y) == [2.5, 3.1, 4.9, 8.2, 9.7]
+
+
+def test_the_note_on_a_total_names_its_label():
+    assert '(totals: "Total")' in said(loaded("n,g,x\n1,a,4\n2,b,3\n3,c,9\n4,Total,16\n")[1])
+
+
+def test_a_person_called_max_above_the_total():
+    frame = loaded("name,score\nAnn,7\nBob,10\nCy,8\nMax,10\nTotal,35\n")[0]
+    assert list(frame.name) == ["Ann", "Bob", "Cy", "Max"]

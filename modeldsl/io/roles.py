@@ -1,0 +1,115 @@
+"""Gives a row of a file its role, by holding it against the kinds of the table's columns.
+
+People put more than a table in a file. A run of like rows gives each column a kind, and any row,
+above, among or below them, is then known by what it has in the columns of figures:
+
+    Rain in Leeds,,    l  a label: one piece of text, where an observation could have it
+    town,rain,sun      h  a heading: different words in place of the figures
+    ,mm,hours          H  a heading that could not be an observation
+    Otley,61.5,?       d  data: figures, gaps, or a stray word
+    # checked          #  a comment
+    Source: the Met    n  a note: text that is marked as one, a sentence, or alone among figures
+
+From these, `layout` reads where the table starts, and `extent` where it ends.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from modeldsl.io.grid import NUMBER_GAPS
+
+DATA, HEADING, SURE_HEADING, LABEL, NOTE, COMMENT = "dhHln#"
+EMPTY, GAP, YEAR, NUMBER, DATE, WORD = " ?y9ta"
+FIGURES = {YEAR, NUMBER, DATE}
+JUDGED_COLUMNS = 200  # the rest of a wide table would tell no more
+_KINDS = {
+    YEAR: re.compile(r"(18|19|20)\d\d"),
+    NUMBER: re.compile(r"[-+−(<>$€£¥ ]*[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?[%)€* ]*"),
+    DATE: re.compile(r"\d+([-/:]\d+)+([ T][-+\d:.]+ ?[A-Z]*)?"),
+    GAP: re.compile(r"[-.*:…]+|<[A-Z]+|(?i:n[./][ad]\.?)"),
+}
+_COMMENT = re.compile(r"#($|#|\s(?!of )|\D\S*[a-z].*[ :=]|[a-z][ :=])|// |% |[-=_]{3}[-=_+ ]*$")
+_MARKED = re.compile(r"(?i)[*©†]|(source|note|quelle|fuente|copyright|confidential)s?\b|table \d")
+_SENTENCE = re.compile(r"\(.*\)$|\(?\w\) |.*:$|\S+ (.+ )?[a-z]+ .*[a-z)][.!]$|(\S+ +){7}")
+_QUESTION = re.compile(r'^\{"|\w!!\w|\w \w+\?$|Response$')  # as surveys and censuses are exported
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|(in|per) .+|\S*[/°%$€£¥²³]\S*|USD|EUR|GBP|pp[mb]|deg\w*|ft|in|lbs?"
+    r"|[kcmnµuM]?([mglLsWVJN][23]?|Pa|Hz|Wh|mol|cal)|(year|month|day|hour|h|min|sec)s?"
+)
+
+
+@lru_cache(maxsize=4096)
+def kind(cell: str) -> str:
+    if (cell := cell.strip()[:40]) in NUMBER_GAPS and cell != "na":  # which is also sodium
+        return GAP if cell else EMPTY
+    return next((letter for letter, form in _KINDS.items() if form.fullmatch(cell)), WORD)
+
+
+def shape(cells: Sequence[str]) -> str:
+    """A letter for the kind of each cell, so that `Ann,7,NA,` is "a9? "."""
+    return "".join(map(kind, cells[:JUDGED_COLUMNS]))
+
+
+def has_figures(kinds: str) -> bool:
+    return not FIGURES.isdisjoint(kinds)
+
+
+def filled(cells: Sequence[str]) -> list[str]:
+    return list(filter(None, map(str.strip, cells)))
+
+
+class Row:
+    """A row's cells, sorted by the kinds of the columns that they stand in."""
+
+    def __init__(self, cells: Sequence[str], kinds: str) -> None:
+        self.cells, self.kinds, self.shape = cells[:JUDGED_COLUMNS], kinds, shape(cells)
+        self.filled = filled(self.cells)
+        held = [each for each in zip(cells, self.shape, kinds) if each[1] not in (EMPTY, GAP)]
+        self.labels = [cell for cell, _, usual in held if usual == WORD]
+        # Years in place of other numbers are names, unless there are figures beside them.
+        has_own = any(own == usual != WORD for _, own, usual in held)
+        fits = [
+            (cell.strip(), has_own and own != WORD) for cell, own, its in held if its in FIGURES
+        ]
+        self.figures = [cell for cell, is_figure in fits if is_figure]
+        self.names = [cell for cell, is_figure in fits if not is_figure]
+
+    @property
+    def role(self) -> str:
+        text, first = " ".join(self.filled), self.cells[0].strip()
+        is_lone, is_ragged = (
+            len(self.filled) == 1 < len(self.kinds),
+            len(self.cells) != len(self.kinds),
+        )
+        is_named = len(self.names) > len(self.figures)
+        if first[:1] == "#" and self.shape[0] == WORD and (is_ragged or self.kinds[0] in FIGURES):
+            return COMMENT
+        if first and _COMMENT.match(text) and not self.figures and not self.labels[1:]:
+            return COMMENT
+        if is_named and re.search(r"^Table \d|:$", first):
+            return NOTE
+        if (is_lone or is_ragged) and _MARKED.match(text):
+            return NOTE
+        if (is_lone or (is_ragged and is_named)) and WORD in self.shape and _SENTENCE.match(text):
+            return NOTE
+        if is_lone and (self.labels or WORD in self.shape):
+            return NOTE if is_named and not re.fullmatch(r"\S*\d\S*", text) else LABEL
+        if self.cannot_be_data:
+            return SURE_HEADING
+        return HEADING if is_named and len(set(self.names)) > 1 and WORD in self.shape else DATA
+
+    @property
+    def has_units(self) -> bool:
+        return 2 * sum(bool(_UNIT.fullmatch(name)) for name in self.names) >= len(self.names) > 0
+
+    @property
+    def cannot_be_data(self) -> bool:
+        """It takes three different words, less one each for units, no label, and empty cells."""
+        if NUMBER in self.shape or self.figures:
+            return self.filled[:2] == ["(1)", "(2)"]  # which number the columns
+        words = {name for name in self.names if not name[0].isdigit() or self.shape[0] == EMPTY}
+        signs = self.has_units + (not self.labels) * (1 + (EMPTY in self.shape))
+        return len(words) >= max(3 - signs, 1) or any(map(_QUESTION.search, words))

@@ -1,0 +1,169 @@
+"""Finds the rows that summarise the others.
+
+A label alone proves nothing, since Total is also a company and Max a person. Nor does one figure,
+since 5 + 10 + 15 is often the next dose. So it takes two signs to leave a row out: a label and
+the figures that it names, or several figures. A row with one sign is kept, and doubted.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from modeldsl.core import phrasing
+from modeldsl.core.columns import Column, Floats, Mask, Positions
+from modeldsl.core.numerals import Numerals
+from modeldsl.io.grid import rows_matching
+
+Statistic = Callable[[Floats], Any]
+_SUMS = (
+    r"(sub-?)?(totals?|total[et]|totaal|sum|summe|(ins)?gesamt\w*|somme|suma|razem|итого|合[计計])"
+)
+_MEANS = r"mean|average|avg|mittelwert|moyenne"
+_MENTION = rf"(?i)(^|[ (_/-]){_SUMS}($|\W)"
+_TOTAL = rf"(?i)((grand|overall) )?{_SUMS}\W*"
+_SUMMARY = rf"{_TOTAL}|({_MEANS}|median)\b.*"
+_STATISTICS: dict[str, Statistic] = {
+    rf"{_SUMS}|all|overall": np.sum,
+    rf"{_MEANS}|media|all|overall": np.mean,
+    r"median|50%": np.median,
+    r"q1|lower quartile|25%": partial(np.quantile, q=0.25),
+    r"q3|upper quartile|75%": partial(np.quantile, q=0.75),
+    r"sd|std|stdev|deviation": partial(np.std, ddof=1),
+    r"sem?": lambda values: values.std(ddof=1) / len(values) ** 0.5,
+    r"range": np.ptp,
+    r"var|variance": partial(np.var, ddof=1),
+    r"min(?! (?-i:[A-Z]))|minimum": np.min,  # but not Min Lee
+    r"max(?! (?-i:[A-Z]))|maximum": np.max,
+    r"count|n": len,
+}
+_FOOT = 16  # how many of the last rows may be summaries
+_MOST_TOTALS = 1000
+_EXACT, _ROUNDED, _ROUGH = 1e-6, 1e-4, 0.05  # relative differences from the true figure
+
+
+class Summaries:
+    def __init__(self, columns: Sequence[Column], is_data: Mask) -> None:
+        self.measures = {c: values for c in columns if (values := _numbers_in(c)) is not None}
+        self.texts, self.is_data = [c for c in columns if c.levels is not None], is_data
+
+    def take_out(self) -> tuple[Positions, list[int]]:
+        """Clear the summaries from `is_data`. Gives them, and the rows with only one sign."""
+        is_data, rows = self.is_data, np.flatnonzero(self.is_data)
+        if not self.measures or len(rows) < 3:
+            return rows[:0], []
+        # A total may stand anywhere; other summaries come first, or last.
+        totals = sum((rows_matching(c, _MENTION) for c in self.texts), ~is_data) & is_data
+        foot = list(itertools.takewhile(self._named, rows[:1:-1][:_FOOT]))[::-1]
+        ends, plain, start = {rows[0], *foot, rows[-1]}, is_data & ~totals, 0
+        plain[foot] = False
+        judged = sorted({*ends, *np.flatnonzero(totals)[:_MOST_TOTALS]})
+        for row in judged:
+            sets = [start + np.flatnonzero(is_data[start:row])]  # its group
+            if row in ends or row >= rows[-_FOOT:][0]:  # the whole table, with the foot or without
+                sets += [_without(plain, row), _without(is_data & ~totals, slice(row, None))]
+            follows = row in foot[1:] and not is_data[foot[foot.index(row) - 1]]
+            if follows or any(self.is_summary(row, others) for others in sets):
+                is_data[row] = False
+            start = row + 1 if totals[row] or not is_data[row] else start
+        # Some row holds the least value, and some the greatest, so it takes both to show anything.
+        pair = [
+            r
+            for r in foot
+            if self._share(r, np.flatnonzero(plain), {np.min, np.max} & {*self._named(r)}) > 0.5
+        ]
+        is_data[pair if pair[1:] else []] = False
+        found = rows[~is_data[rows]]
+        called = {word for row in found for word in self._words(row) if re.search(_MENTION, word)}
+
+        def has_sign(row: int) -> bool:
+            is_called = any(re.fullmatch(_SUMMARY, word) for word in self._words(row, rare=True))
+            return row in ends and (is_called or self._sums(row, _without(plain, row)) > 0)
+
+        return found, [
+            r for r in judged if is_data[r] and (called & {*self._words(r)} or has_sign(r))
+        ]
+
+    def is_summary(self, row: int, others: Positions) -> bool:
+        """Whether the row shows two signs that it summarises the others."""
+        label, is_nameless = self._words(row, rare=True), self.texts and not self._words(row)
+        named = {*self._named(row)} - {np.min, np.max}
+        if self._share(row, others, named) > 0.5:
+            return True
+        if any(re.fullmatch(_TOTAL, word) for word in label):  # rounded, or of more than is shown
+            pairs = self._against(row, others)
+            return any(
+                np.isclose(it, rest.sum(), _ROUGH) or it > 2 * abs(rest).sum() for it, rest in pairs
+            )
+        if len(others) < (3 if is_nameless or label else 5):
+            return False
+        if self._sums(row, others) + bool(np.sum in named or is_nameless) > 1:
+            return True
+        # With nothing else to show it, every figure must be a sum or a mean, and no other row's.
+        agree = (
+            it not in rest and (_rounds_to(rest.sum(), it) or _rounds_to(rest.mean(), it))
+            for it, rest in self._against(row, others)
+        )
+        return len(self._figures(row)) + bool(is_nameless) > 2 and next(agree, False) and all(agree)
+
+    def _words(self, row: int, rare: bool = False) -> list[str]:
+        """The row's words, or only those that no other row has in that column."""
+        own = (c for c in self.texts if c.values[row] >= 0)
+        own = (c for c in own if c not in self.measures or np.isnan(self.measures[c][row]))
+        return [c.text_at(row) for c in own if not rare or (c.values == c.values[row]).sum() == 1]
+
+    def _named(self, row: int) -> list[Statistic]:
+        text = " ".join(self._words(row, rare=True))
+        named = [f for name, f in _STATISTICS.items() if re.search(rf"(?i)\b({name})(?!\w)", text)]
+        return named + [np.sum] * any(re.search(_MENTION, word) for word in self._words(row))
+
+    def _figures(self, row: int) -> list[Floats]:
+        return [values for values in self.measures.values() if not np.isnan(values[row])]
+
+    def _against(self, row: int, others: Positions) -> Iterator[tuple[float, Floats]]:
+        """Each of the row's figures, with those of the other rows in its column."""
+        for values in self._figures(row):
+            rest = values[others]
+            if len(rest := rest[~np.isnan(rest)]) > 1 and rest.any():
+                yield values[row], rest
+
+    def _share(self, row: int, others: Positions, named: Collection[Statistic]) -> float:
+        """Of the row's figures, those that are one of these statistics of the other rows."""
+        pairs = self._against(row, others) if named else ()
+        agreeing = sum(any(_rounds_to(f(rest), it) for f in named) for it, rest in pairs)
+        return agreeing / max(len(self._figures(row)), 1)
+
+    def _sums(self, row: int, others: Positions) -> int:
+        """How many of the row's figures are exactly the sum of several others, none negative."""
+        largest = (v for v in self._figures(row) if not (v[others[:100]] >= v[row]).any())
+        parts = ((values[others], values[row]) for values in largest)
+        telling = ((v, total) for v, total in parts if (v > 0).sum() >= 4 and not (v < 0).any())
+        return sum(abs(np.nansum(values) - total) < _EXACT * total for values, total in telling)
+
+
+def _without(rows: Mask, some: int | slice) -> Positions:
+    rows = rows.copy()
+    rows[some] = False
+    return np.flatnonzero(rows)
+
+
+def _numbers_in(column: Column) -> Floats | None:
+    """A column's numbers, if it has enough to be a column of numbers."""
+    if column.levels is None:
+        return column.values if column.kind == "number" else None
+    if not column.doubt and len(column) > 2 * _FOOT:
+        return None
+    values = column.per_level(Numerals.of(column.levels).values(column.decimal or "."), np.nan)
+    return values if np.count_nonzero(~np.isnan(values)) >= max(2, len(column) / 4) else None
+
+
+def _rounds_to(figure: float, shown: float) -> bool:
+    """Whether a sheet could show this figure so: to the digits written, if there are a few."""
+    digits = phrasing.exact(shown).partition("e")[0]
+    rounding = 0.51 * 10.0 ** -len(digits.partition(".")[2])
+    return bool(abs(figure - shown) <= max(_ROUNDED * abs(shown), min(rounding, 0.02 * abs(shown))))
