@@ -22,16 +22,18 @@ from modeldsl.io.roles import (
     DATA,
     EMPTY,
     FIGURES,
-    HEADING,
     JUDGED_COLUMNS,
     LABEL,
     NOTE,
+    NUMBER,
     SURE_HEADING,
+    TITLE,
     WORD,
     Row,
     filled,
     has_figures,
     kind,
+    shape,
 )
 from modeldsl.io.summaries import Summaries
 
@@ -44,7 +46,6 @@ _END = re.compile(
     r"|H"  # a heading that could not be an observation
     f"|{_FOOT.pattern}"
 )
-_TITLE = r"Table \d"
 _MOST_NOTES = 1000
 _RARE = 20  # a word that is in a column of figures more often is a mark, not a heading
 
@@ -58,7 +59,8 @@ def own_columns(grid: Grid, columns: Sequence[Column], options: Options, notes: 
 
     def extent(places: Sequence[int]) -> tuple[Mask, int, set[str]]:
         rows = ~np.all([columns[place].missing for place in places], axis=0)
-        return rows, len(np.trim_zeros(rows, "b")), {grid.names[place] for place in places} - {""}
+        names = {grid.names[p] for p in places if kind(grid.names[p]) not in (EMPTY, NUMBER)}
+        return rows, len(np.trim_zeros(rows, "b")), names
 
     for count in (n for n in range(2, len(used)) if used[n] > used[n - 1] + 1):
         (_, own, names), (beside, other, others) = extent(used[:count]), extent(used[count:])
@@ -98,7 +100,7 @@ def own_rows(grid: Grid, columns: Sequence[Column], options: Options, notes: Not
     left_out["totals"], doubted = summaries.take_out()
     below = [row for row in every[end:][:50] if _row(grid, row).role not in (LABEL, NOTE, COMMENT)]
     other = [row for row in below if not summaries.is_summary(row, every[is_data])]
-    if other[1:] or any(_row(grid, row).figures for row in other):
+    if other[1:] or any(_row(grid, row).role == DATA for row in other):
         no_header = " header none" * bool(_row(grid, other[0]).figures)
         notes.warn(
             f"The table ends on line {lines[end - 1]}, and what follows, to line {lines[-1]}, "
@@ -128,7 +130,7 @@ def _odd_rows(grid: Grid, columns: Sequence[Column]) -> Positions:
     odd = grid.page.blanks > 0
     for name, column, usual in zip(grid.names, columns, grid.page.kinds):
         if column.levels is not None:
-            marked = rows_matching(column, rf"^(#|// |% |[-=_]{{3}}|{_TITLE}|\Q{name}\E$)")
+            marked = rows_matching(column, rf"^(#|// |% |[-=_]{{3}}|{TITLE}|{re.escape(name)}$)")
             if usual in FIGURES:
                 is_rare = np.append(column.level_counts() < _RARE, False)[column.values]
                 marked |= is_rare & rows_matching(column, r"^\pL|\pL\pL")
@@ -140,23 +142,27 @@ def _role(grid: Grid, columns: Sequence[Column], place: int) -> str:
     row, names = _row(grid, place), filled(grid.names[:JUDGED_COLUMNS])
     if names[1:] and row.filled == names:
         return _AGAIN
-    if row.role == NOTE and re.match(_TITLE, row.filled[0]):
+    if row.role == NOTE and re.match(TITLE, row.filled[0]):
         return SURE_HEADING
-    if row.role != DATA or not grid.page.blanks[place]:
-        return row.role
+    is_after_blank = row.role == DATA and grid.page.blanks[place]
+    return _UNLIKE if is_after_blank and _is_unlike(grid, columns, place) else row.role
+
+
+def _is_unlike(grid: Grid, columns: Sequence[Column], place: int) -> bool:
+    """Whether the rows from here have names, empty a column that was always filled, or add one."""
+    row, named = _row(grid, place), len(filled(grid.names[:JUDGED_COLUMNS]))
     if not has_figures(row.kinds):  # a header has words of its own, where data shares them
-        is_new = all(np.count_nonzero(c.values == c.values[place]) == 1 for c in columns)
-        return HEADING if is_new and names[1:] else DATA
-    # The rows from here may leave empty a column that was always filled, or add one.
-    width, block = len(row.kinds), []
-    if EMPTY in row.shape or len(row.shape) != len(names):
-        later = (_row(grid, each) for each in range(place, len(grid))[:_RARE])
-        block = [r.shape.ljust(width) for r in itertools.takewhile(lambda r: r.role == DATA, later)]
-    emptied = (c for c, *kinds in zip(columns, *block) if {*kinds} == {EMPTY})
-    is_emptied = any(not column.missing[:place].any() for column in emptied)
-    edge = max(len(row.kinds.rstrip()), len(names))
-    is_wider = len(block) > 1 and all(kinds[edge:].strip() for kinds in block)
-    return _UNLIKE if len(row.names) > len(row.figures) or is_emptied or is_wider else DATA
+        return named > 1 and all((c.values == c.values[place]).sum() == 1 for c in columns)
+    if not row.figures and WORD in shape(row.names):
+        return True
+    if len(row.filled) == len(row.cells) == named:
+        return False
+    later = (_row(grid, each) for each in range(place, len(grid))[:_RARE])
+    rows = itertools.takewhile(lambda each: each.role == DATA, later)
+    shapes, edge = [r.shape.ljust(len(columns)) for r in rows], max(len(row.kinds.rstrip()), named)
+    emptied = (column for column, *kinds in zip(columns, *shapes) if {*kinds} == {EMPTY})
+    is_wider = len(shapes) > 1 and all(each[edge:].strip() for each in shapes)
+    return is_wider or any(not column.missing[:place].any() for column in emptied)
 
 
 def _row(grid: Grid, row: int) -> Row:

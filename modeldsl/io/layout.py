@@ -27,9 +27,8 @@ SEARCHED_ROWS = 400
 _JUDGED_CELLS = 2000
 _MOST_HEADER_ROWS = 8
 _FEW = 4  # rows
-_VOTES = {EMPTY: 0, WORD: 2} | dict.fromkeys(
-    sorted(roles.FIGURES), 1
-)  # a few words outvote figures
+# It takes few words to show that a column is not for figures, and few years that they are no names.
+_VOTES = {EMPTY: 0, WORD: 2, roles.NUMBER: 1, roles.DATE: 1, roles.YEAR: 2}
 
 
 def table_start(
@@ -71,7 +70,7 @@ def table_start(
     else:
         names = [re.sub(r"^# (?!of )", "", whole[top][0]), *whole[top][1:]]  # as NumPy writes it
         start = top + 1 + (not options.every_row and _more_header(rows[top + 1 : len(whole) - 1]))
-        if options.skip and "." in "".join(rows[top].figures) and not rows[top].names:
+        if options.skip != 0 and any("." in name and as_float(name) > 0 for name in names):
             notes.warn(
                 f"Line {lines[top]} is taken for the header. If it is data, add `header none`."
             )
@@ -92,9 +91,12 @@ def table_start(
 
 
 def _shapes(rows: Sequence[list[str]]) -> list[str]:
-    """Comments have none. Empty columns part the rest into blocks, and only the first that has
-    figures and is not short has a say."""
-    shapes = ["" if re.match(r"\s*#(?![\dA-Z])", cells[0]) else shape(cells) for cells in rows]
+    """Only one block between empty columns has a say: the first with figures that is not short."""
+
+    def is_comment(cells: list[str]) -> bool:  # as #ff0000 is not
+        return cells[0][:1] == "#" and (cells[0][1:2] in " #" or len(cells) != len(rows[-1]))
+
+    shapes = ["" if is_comment(cells) else shape(cells) for cells in rows]
     columns = map("".join, itertools.zip_longest(*shapes, fillvalue=EMPTY))
     used = "".join("9" if has_figures(each) else "a" if each.strip() else " " for each in columns)
     blocks = [found.span() for found in re.finditer("(9 )?[a ]*9[a9]*", used)] or [(0, len(used))]
@@ -119,27 +121,33 @@ def _body(shapes: Sequence[str], page: Page) -> tuple[range, list[range]]:
         is_headed = run.start > 0 and shapes[run.start - 1].count(WORD) >= len(held[run])
         return len(run) >= (2 if not is_pairs else _FEW if is_headed else 8 * _FEW)
 
-    longest = max(
-        runs, key=lambda run: (len(run) + 2 * has_figures(held[run])) * len(held[run][:2])
-    )
-    return next(filter(is_table, runs), longest), large
+    def size(run: range) -> int:  # one row with figures outweighs its titles
+        return (len(run) + 2 * has_figures(held[run])) * min(len(held[run]), 2)
+
+    return next(filter(is_table, runs), max(runs, key=size)), large
 
 
 def _header(rows: Sequence[Row], start: int, page: Page, is_spaced: bool) -> int | None:
     """The position of the header, if any row above the figures could be one."""
     kinds, ranks, is_sure = rows[0].kinds, dict[int, tuple[int, bool, int]](), False
+    corner = len(kinds) - len(kinds.lstrip())
     for place, row in reversed(list(enumerate(rows[:start]))):
         if (ranks and page.blanks[place + 1]) or (is_sure and row.figures):
             break
-        named = sum(own != EMPTY != usual for own, usual in zip(row.shape, kinds))
+        if row.figures:  # under data, a row of years is data too
+            ranks = {p: rank for p, rank in ranks.items() if WORD in shape(rows[p].names)}
+        lacks_corner = not row.shape[corner : corner + 1].strip()  # row names need no name
+        named = sum(own != EMPTY != its for own, its in zip(row.shape, kinds)) + lacks_corner
+        # Spaces cut a sentence into any number of cells. Only the last comment may be a header.
         is_cut = len(row.cells) > len(kinds) and (is_spaced or len(kinds) == 1)
         is_cut |= row.role == COMMENT and (place + 1 < start or len(row.cells) != len(kinds))
-        is_full = 2 * (named + (row.shape[0] == EMPTY)) > len(kinds.replace(EMPTY, ""))
-        if len(row.names) >= max(len(row.figures), 1) and is_full and not is_cut:
+        is_full = 2 * named > len(kinds.replace(EMPTY, ""))
+        is_named = len(row.names) >= len(row.figures) and (row.names or lacks_corner)
+        if is_named and is_full and not is_cut:
             is_prose = row.role in (NOTE, COMMENT) or any(c[:1] == " " for c in row.cells[1:])
             is_prose |= len(kinds) == 1 and " " in row.cells[0]
             # The first, as in a survey; but with spaces, a title too may have the right length.
-            is_later = is_spaced and row.role != DATA and not row.has_units
+            is_later = is_spaced and shape(row.names).count(WORD) > 1 and not row.has_units
             ranks[place] = named, not is_prose, place if is_later else -place
             is_sure |= row.cannot_be_data and not row.has_units
     if not ranks and [*map(_is_scale, rows[start:])] == [True, False]:
@@ -151,14 +159,17 @@ def _is_scale(row: Row) -> bool:
     """Whether its figures rise evenly, as a header's may: 400, 402, 404, or pandas' 0, 1."""
     steps = set(np.diff(list(map(as_float, row.figures))).round(6))
     is_long = len(row.figures) + bool(row.labels) > 3
-    return len(steps) == 1 and min(steps) > 0 and (is_long or row.figures[0] == "0")
+    return len(steps) == 1 and min(steps) > 0 and (is_long or row.figures[:2] == ["0", "1"])
 
 
 def _header_of_words(rows: Sequence[Row], whole: Sequence[list[str]]) -> int | None:
     """The first row that is about as full as the rest, unless its words recur in their columns."""
     width = len(rows[0].kinds.strip())
     least = width - (width > 2)
-    top = next((p for p, r in enumerate(rows) if r.role == DATA and len(r.filled) >= least), 0)
+    top = next(
+        (p for p, r in enumerate(rows) if r.role not in (NOTE, COMMENT) and len(r.filled) >= least),
+        0,
+    )
     others = zip(*(cells for cells in whole[top:] if cells != whole[top] and len(cells) >= width))
     again = sum(name in cells for name, cells in zip(filled(whole[top]), others))
     return None if again > max(width / 2, 1) else top

@@ -25,6 +25,8 @@ DATA, HEADING, SURE_HEADING, LABEL, NOTE, COMMENT = "dhHln#"
 EMPTY, GAP, YEAR, NUMBER, DATE, WORD = " ?y9ta"
 FIGURES = {YEAR, NUMBER, DATE}
 JUDGED_COLUMNS = 200  # the rest of a wide table would tell no more
+TITLE = r"Table \d"
+_FITTING = {NUMBER + NUMBER, NUMBER + YEAR, YEAR + YEAR, DATE + DATE}  # a cell, and its column
 _KINDS = {
     YEAR: re.compile(r"(18|19|20)\d\d"),
     NUMBER: re.compile(r"[-+−(<>$€£¥ ]*[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?[%)€* ]*"),
@@ -36,8 +38,10 @@ _MARKED = re.compile(r"(?i)[*©†]|(source|note|quelle|fuente|copyright|confide
 _SENTENCE = re.compile(r"\(.*\)$|\(?\w\) |.*:$|\S+ (.+ )?[a-z]+ .*[a-z)][.!]$|(\S+ +){7}")
 _QUESTION = re.compile(r'^\{"|\w!!\w|\w \w+\?$|Response$')  # as surveys and censuses are exported
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|(in|per) .+|\S*[/°%$€£¥²³]\S*|USD|EUR|GBP|pp[mb]|deg\w*|ft|in|lbs?"
-    r"|[kcmnµuM]?([mglLsWVJN][23]?|Pa|Hz|Wh|mol|cal)|(year|month|day|hour|h|min|sec)s?"
+    r"[(\[].*[)\]]|(in|per|sq\.?) .+|(?![<>\d])\S*[/°%$€£¥²³]\S*|USD|EUR|GBP|CHF|pp[mb]|mmHg|ft|in"
+    r"|[kcdmnµuMh]?([mglLsWVJN][23]?|Pa|Hz|Wh|mol|cal)|(?i:deg\w*|people|float|int\w*|numeric"
+    r"|((kilo|centi|milli)?(met[er]{2}|gram|lit[er]{2})|year|yr|month|week|day|hour|h|min|sec"
+    r"|dollar|euro|pound|lb|unit|percent|count|ton(ne)?|thousand|million)s?)"
 )
 
 
@@ -68,37 +72,35 @@ class Row:
         self.cells, self.kinds, self.shape = cells[:JUDGED_COLUMNS], kinds, shape(cells)
         self.filled = filled(self.cells)
         held = [each for each in zip(cells, self.shape, kinds) if each[1] not in (EMPTY, GAP)]
+        over = [(cell.strip(), own) for cell, own, usual in held if usual in FIGURES]
+        # Years or dates in place of other numbers are names, unless figures stand beside them.
+        fits = any(own + usual in _FITTING for _, own, usual in held)
         self.labels = [cell for cell, _, usual in held if usual == WORD]
-        # Years in place of other numbers are names, unless there are figures beside them.
-        has_own = any(own == usual != WORD for _, own, usual in held)
-        fits = [
-            (cell.strip(), has_own and own != WORD) for cell, own, its in held if its in FIGURES
-        ]
-        self.figures = [cell for cell, is_figure in fits if is_figure]
-        self.names = [cell for cell, is_figure in fits if not is_figure]
+        self.figures = [cell for cell, own in over if fits and own != WORD]
+        self.names = [cell for cell, own in over if not fits or own == WORD]
 
     @property
     def role(self) -> str:
         text, first = " ".join(self.filled), self.cells[0].strip()
-        is_lone, is_ragged = (
-            len(self.filled) == 1 < len(self.kinds),
-            len(self.cells) != len(self.kinds),
-        )
+        is_lone = len(self.filled) == 1 < len(self.kinds)
+        is_ragged = len(self.cells) != len(self.kinds)
         is_named = len(self.names) > len(self.figures)
         if first[:1] == "#" and self.shape[0] == WORD and (is_ragged or self.kinds[0] in FIGURES):
             return COMMENT
         if first and _COMMENT.match(text) and not self.figures and not self.labels[1:]:
             return COMMENT
-        if is_named and re.search(r"^Table \d|:$", first):
+        if is_named and re.search(f"^{TITLE}|:$", first):
             return NOTE
         if (is_lone or is_ragged) and _MARKED.match(text):
             return NOTE
         if (is_lone or (is_ragged and is_named)) and WORD in self.shape and _SENTENCE.match(text):
             return NOTE
-        if is_lone and (self.labels or WORD in self.shape):
+        if is_lone and (self.labels or WORD in self.shape):  # among figures, 12b may be a code
             return NOTE if is_named and not re.fullmatch(r"\S*\d\S*", text) else LABEL
         if self.cannot_be_data:
             return SURE_HEADING
+        if is_named and not first and 2 * len(self.filled) < len(self.kinds):  # scattered words
+            return NOTE
         return HEADING if is_named and len(set(self.names)) > 1 and WORD in self.shape else DATA
 
     @property
@@ -107,9 +109,12 @@ class Row:
 
     @property
     def cannot_be_data(self) -> bool:
-        """It takes three different words, less one each for units, no label, and empty cells."""
+        """It takes three different words. Units, long phrases or no label each stand for one."""
         if NUMBER in self.shape or self.figures:
             return self.filled[:2] == ["(1)", "(2)"]  # which number the columns
-        words = {name for name in self.names if not name[0].isdigit() or self.shape[0] == EMPTY}
-        signs = self.has_units + (not self.labels) * (1 + (EMPTY in self.shape))
-        return len(words) >= max(3 - signs, 1) or any(map(_QUESTION.search, words))
+        words = [name for name in self.names if not name[0].isdigit() or self.shape[0] == EMPTY]
+        if any(map(_QUESTION.search, words if has_figures(self.kinds) else self.labels[1:])):
+            return True
+        count = len(words if self.has_units else set(words))
+        count += self.has_units or all(word.count(" ") > 1 for word in words)
+        return bool(words) and count + (not self.labels) * (1 + (EMPTY in self.shape)) >= 3

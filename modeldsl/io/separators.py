@@ -39,12 +39,14 @@ def _cut_alike(lines: list[str], separator: str) -> int:
     if separator == "\t":  # one may stray among columns that spaces part
         rows = [row for row in rows if not re.search(r"\d\.? {2,}[-\d]", row[0])]
     widths = Counter(map(len, rows))
+    if separator in "\t;" and len(rows) == len(lines):  # some rows may end early
+        return len(rows)
     if not runs and (separator != "," or any(row[1][:1] != " " for row in rows)):
         return max(widths.values(), default=0)
     # Prose has spaces too, and after its commas, so it takes figures or quotes to show columns.
     shown = Counter(len(row) for row in rows if '"' in row or has_figures(shape(row[:50])))
     width, count = max(shown.items(), key=lambda pair: pair[1], default=(0, 0))
-    return widths[width] * (2 * count >= widths[width] > len(lines) / 8)
+    return min(widths[width], count + 1) * (2 * count >= widths[width] > len(lines) / 8)
 
 
 def delimiter(separator: str) -> str:

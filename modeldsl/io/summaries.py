@@ -37,6 +37,8 @@ _STATISTICS: dict[str, Statistic] = {
     r"sd|std|stdev|deviation": partial(np.std, ddof=1),
     r"sem?": lambda values: values.std(ddof=1) / len(values) ** 0.5,
     r"range": np.ptp,
+    r"iqr": lambda values: np.ptp(np.quantile(values, [0.25, 0.75])),
+    r"cv": lambda values: values.std(ddof=1) / (values.mean() or np.nan),
     r"var|variance": partial(np.var, ddof=1),
     r"min(?! (?-i:[A-Z]))|minimum": np.min,  # but not Min Lee
     r"max(?! (?-i:[A-Z]))|maximum": np.max,
@@ -57,65 +59,80 @@ class Summaries:
         is_data, rows = self.is_data, np.flatnonzero(self.is_data)
         if not self.measures or len(rows) < 3:
             return rows[:0], []
-        # A total may stand anywhere; other summaries come first, or last.
+        # A total may stand anywhere; other summaries come first, or among the last.
         totals = sum((rows_matching(c, _MENTION) for c in self.texts), ~is_data) & is_data
-        foot = list(itertools.takewhile(self._named, rows[:1:-1][:_FOOT]))[::-1]
-        ends, plain, start = {rows[0], *foot, rows[-1]}, is_data & ~totals, 0
+        last = rows[2:][-_FOOT:]
+        foot = list(
+            itertools.takewhile(lambda r: self._named(r) or self._is_nameless(r), last[::-1])
+        )
+        ends = {rows[0], rows[-1], *foot, *(row for row in last if self._is_called(row, _SUMMARY))}
+        plain, start = is_data & ~totals, 0
         plain[foot] = False
         judged = sorted({*ends, *np.flatnonzero(totals)[:_MOST_TOTALS]})
         for row in judged:
             sets = [start + np.flatnonzero(is_data[start:row])]  # its group
-            if row in ends or row >= rows[-_FOOT:][0]:  # the whole table, with the foot or without
+            if row in ends or row in last:  # the whole table, without the foot or with it
                 sets += [_without(plain, row), _without(is_data & ~totals, slice(row, None))]
-            follows = row in foot[1:] and not is_data[foot[foot.index(row) - 1]]
-            if follows or any(self.is_summary(row, others) for others in sets):
+            follows = row in foot[:-1] and not is_data[foot[foot.index(row) + 1]]
+            if (follows and self._named(row)) or any(self.is_summary(row, each) for each in sets):
                 is_data[row] = False
             start = row + 1 if totals[row] or not is_data[row] else start
-        # Some row holds the least value, and some the greatest, so it takes both to show anything.
-        pair = [
-            r
-            for r in foot
-            if self._share(r, np.flatnonzero(plain), {np.min, np.max} & {*self._named(r)}) > 0.5
-        ]
-        is_data[pair if pair[1:] else []] = False
+        self._take_out_extremes(foot, np.flatnonzero(plain))
         found = rows[~is_data[rows]]
         called = {word for row in found for word in self._words(row) if re.search(_MENTION, word)}
 
         def has_sign(row: int) -> bool:
-            is_called = any(re.fullmatch(_SUMMARY, word) for word in self._words(row, rare=True))
-            return row in ends and (is_called or self._sums(row, _without(plain, row)) > 0)
+            if row not in ends:
+                return not called.isdisjoint(self._words(row))
+            return self._is_called(row, _SUMMARY) or self._sums(row, _without(plain, row)) > 0
 
-        return found, [
-            r for r in judged if is_data[r] and (called & {*self._words(r)} or has_sign(r))
+        return found, [row for row in judged if is_data[row] and has_sign(row)]
+
+    def _take_out_extremes(self, foot: Sequence[int], plain: Positions) -> None:
+        """Some row holds the greatest value. So it takes a Min too, or a summary that omits it."""
+        shown = [
+            r for r in foot if self._share(r, plain, {np.min, np.max} & {*self._named(r)}) > 0.5
         ]
+        for row in shown:
+            is_above = row + 1 in foot and not self.is_data[row + 1]
+            if shown[1:] or (is_above and not self.is_summary(row + 1, np.append(plain, row))):
+                self.is_data[row] = False
 
     def is_summary(self, row: int, others: Positions) -> bool:
         """Whether the row shows two signs that it summarises the others."""
-        label, is_nameless = self._words(row, rare=True), self.texts and not self._words(row)
+        is_nameless = self._is_nameless(row)
         named = {*self._named(row)} - {np.min, np.max}
         if self._share(row, others, named) > 0.5:
             return True
-        if any(re.fullmatch(_TOTAL, word) for word in label):  # rounded, or of more than is shown
+        if self._is_called(row, _TOTAL):  # rounded, or of more than is shown
             pairs = self._against(row, others)
             return any(
                 np.isclose(it, rest.sum(), _ROUGH) or it > 2 * abs(rest).sum() for it, rest in pairs
             )
-        if len(others) < (3 if is_nameless or label else 5):
+        if len(others) < (3 if is_nameless or self._words(row, rare=True) else 5):
             return False
-        if self._sums(row, others) + bool(np.sum in named or is_nameless) > 1:
+        if self._sums(row, others) + (np.sum in named or is_nameless) > 1:
             return True
         # With nothing else to show it, every figure must be a sum or a mean, and no other row's.
         agree = (
             it not in rest and (_rounds_to(rest.sum(), it) or _rounds_to(rest.mean(), it))
             for it, rest in self._against(row, others)
         )
-        return len(self._figures(row)) + bool(is_nameless) > 2 and next(agree, False) and all(agree)
+        return len(self._figures(row)) + is_nameless > 2 and next(agree, False) and all(agree)
 
     def _words(self, row: int, rare: bool = False) -> list[str]:
         """The row's words, or only those that no other row has in that column."""
         own = (c for c in self.texts if c.values[row] >= 0)
         own = (c for c in own if c not in self.measures or np.isnan(self.measures[c][row]))
         return [c.text_at(row) for c in own if not rare or (c.values == c.values[row]).sum() == 1]
+
+    def _is_nameless(self, row: int) -> bool:
+        """Whether it has no words, in a table where most rows have a label."""
+        labels = (c for c in self.texts if c not in self.measures)
+        return not self._words(row) and any(3 * c.missing.sum() < len(c) for c in labels)
+
+    def _is_called(self, row: int, pattern: str) -> bool:
+        return any(re.fullmatch(pattern, word) for word in self._words(row, rare=True))
 
     def _named(self, row: int) -> list[Statistic]:
         text = " ".join(self._words(row, rare=True))
@@ -135,8 +152,8 @@ class Summaries:
     def _share(self, row: int, others: Positions, named: Collection[Statistic]) -> float:
         """Of the row's figures, those that are one of these statistics of the other rows."""
         pairs = self._against(row, others) if named else ()
-        agreeing = sum(any(_rounds_to(f(rest), it) for f in named) for it, rest in pairs)
-        return agreeing / max(len(self._figures(row)), 1)
+        agree = [any(_rounds_to(f(rest), it) for f in named) for it, rest in pairs]
+        return sum(agree) / max(len(agree), 1)
 
     def _sums(self, row: int, others: Positions) -> int:
         """How many of the row's figures are exactly the sum of several others, none negative."""

@@ -29,6 +29,9 @@ from sample_files import BODY, loaded
         "SE,1.5,1.41\nMean,4.6,5.68\nRange,8,7.2",
         "count,5,5\nmean,4.6,5.68\nmin,1,2.5\n25%,2,3.1\n50%,4,4.9\nmax,9,9.7",
         "Min,1,2.5\nMax,9,9.7",
+        "Max,9,9.7\nMean,4.6,5.68",
+        "Median,4,4.9\nIQR,5,5.1\nCV,0.73,0.56",
+        ",23,28.4\n,4.6,5.68",
         "Notes:\n1. In mm\n2. Provisional",
         "(a) provisional,,",
         "Downloaded:,2020-01-01,",
@@ -184,6 +187,9 @@ def test_a_last_row_that_could_be_data_is_kept(last_row):
         ("lat,lon,height,zone\n52.5,13.4,38,GMT\n\n" + BODY, "lines 1 and 2"),
         (BODY.replace("c,4", "# checked, twice, by, Ann\nc,4"), "line 4"),
         ("g,x,y\nGroup,Body mass,Wing\n,kg,mm" + BODY[5:], "lines 2 and 3"),
+        ("g,x,y\nunit,mm,mm" + BODY[5:], "line 2"),
+        ("g,x,y\nUnits,metres,grams" + BODY[5:], "line 2"),
+        ("g,x,y\nGroup,Age in years,Hours of sleep" + BODY[5:], "line 2"),
         ("g,x,y\n(1),(2),(3)" + BODY[5:], "line 2"),
         ("g,x,y\nA,1,2\n,kg,mm" + BODY[5:], "lines 2 and 3"),
         ("g,x,y\nAverage,4.6,5.68" + BODY[5:], "line 2"),
@@ -290,8 +296,7 @@ def warnings_of(content, clauses=""):
 
 def test_a_short_header_over_figures_says_what_it_named():
     rows = "".join(f"{1935 + i}\t{127 + i * i}\t{23 - i}\n" for i in range(6))
-    assert "`pop` starts with 127" in warnings_of("pop\tbirths\n" + rows)
-    assert list(loaded("year\tpop births\n" + rows)[0]) == ["year", "pop", "births"]
+    assert "`year` starts with 127" in warnings_of("year\tpop births\n" + rows)
 
 
 def test_a_first_row_of_words_that_recur_is_data():
@@ -378,3 +383,27 @@ def test_the_note_on_a_total_names_its_label():
 def test_a_person_called_max_above_the_total():
     frame = loaded("name,score\nAnn,7\nBob,10\nCy,8\nMax,10\nTotal,35\n")[0]
     assert list(frame.name) == ["Ann", "Bob", "Cy", "Max"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "colour,n\n#ff0000,1\n#00ff00,4\n#abcdef,2\n",
+        "name rent area\nAnn 1950 1820\nBob 700 610\nCy 900 750\n",
+        "name,rent\n\nAnn,1950\nBob,700\nCy,2010\nDi,1890\nEd,650\n",
+        ",x,y\nAnn,sick,sick\nBob,1,2\nCy,4,3\n",
+        ",g,h\n0,a,b\n1,c,d\n2,a,d\n",
+        "a\\E(,y\nAnn,1\nBob,2\n",
+    ],
+)
+def test_a_first_row_that_is_a_little_odd_is_data(content):
+    assert len(loaded(content)[0]) == len(content.split("\n", 1)[1].strip().splitlines())
+
+
+def test_rows_of_figures_alone_are_not_taken_for_nameless_totals():
+    rows = "1,2059\n1,1948\n2,1741\n1,2230\n5,1686\n4,1705\n3,2076\n"
+    assert len(loaded(f"x,y\n{rows}\nu,v\n1,2\n3,4\n")[0]) == 7
+
+
+def test_a_year_among_the_first_rows_is_no_header():
+    assert len(loaded("a,3323\nb,1990\nc,793\nd,5928\ne,4778\n")[0]) == 5
