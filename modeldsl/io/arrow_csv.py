@@ -81,7 +81,7 @@ class Rectangle:
         for block, text in self._blocks(pieces):
             start, length = length, length + len(block)
             if length > numbers.shape[1]:
-                require_room(2 * length, self.width, source)
+                require_room(source, 2 * length, self.width)
                 numbers = np.hstack([numbers[:, :start], np.empty((len(numbers), length))])
             numbers[:, start:length] = block.T
             texts.append(text)

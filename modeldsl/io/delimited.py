@@ -13,13 +13,12 @@ import numpy as np
 import pyarrow as pa
 
 from modeldsl.core.errors import ScriptError
-from modeldsl.core.memory import require_memory
 from modeldsl.core.results import Notes
 from modeldsl.io import separators
 from modeldsl.io.arrow_csv import Irregular, Rectangle, Rows, has_padded_number
 from modeldsl.io.column_types import plain_mark
 from modeldsl.io.decoding import decoded
-from modeldsl.io.grid import TOO_LARGE, Grid, Options, Page, require_room
+from modeldsl.io.grid import Grid, Options, Page, require_room
 from modeldsl.io.layout import SEARCHED_ROWS, table_start
 from modeldsl.io.roles import WORD, filled, has_figures, shape
 
@@ -63,14 +62,14 @@ def read_delimited(path: Path, source: str, options: Options, notes: Notes) -> G
             yield separators.plain(piece, separator)
 
     likely_rows = int(1.2 * path.stat().st_size * len(rows) / len(head)) + 1
-    require_room(likely_rows, len(names), source)
+    require_room(source, likely_rows, len(names))
     try:
         rectangle, decimal = _rectangle(body, len(names), mark, options)
         cells = rectangle.columns(pieces(), likely_rows, source)
         at = skipped + 1 + np.arange(len(cells[0]))
         grid = Grid(names, cells, decimal=decimal, page=Page(at, at))
     except (Irregular, pa.ArrowInvalid):
-        require_room(3 * likely_rows, len(names), source, 5 * path.stat().st_size)
+        require_room(source, 3 * likely_rows, len(names), 5 * path.stat().st_size)
         whole = Rows(b"".join(pieces()), mark, skipped)
         _check_quotes(whole, len(names), mark, source)
         cells = [whole.column(place) for place in range(len(names))]
@@ -96,7 +95,7 @@ def _pieces(
     with path.open("rb") as opened:
         file = opened
         if is_whole := bool(options.encoding) or b"\0" in file.peek():  # it cannot be cut as bytes
-            require_memory(4 * path.stat().st_size, f"Reading {source}", TOO_LARGE)
+            require_room(source, text=4 * path.stat().st_size)
             text, name = decoded(file.read(), source, options.encoding)
             file = io.BufferedReader(io.BytesIO(text.encode()))
             encodings.add(name)
@@ -126,7 +125,7 @@ def _first_lines(pieces: Iterator[bytes], source: str) -> bytes:
     lines = (line for piece in pieces for line in piece.splitlines(keepends=True))
     for line in itertools.islice(lines, 50 * SEARCHED_ROWS):
         width = max(map(line.count, b",;|\t "))
-        require_room(1, width, source)
+        require_room(source, 1, width)
         head.append(line)
         rows, cells = rows + (line[0] not in b"#\r\n"), cells + width
         if rows >= SEARCHED_ROWS or (rows >= 12 and cells > _SAMPLE_CELLS):

@@ -15,8 +15,8 @@ from typing import Any
 
 from modeldsl.core import phrasing, progress
 from modeldsl.core.errors import ScriptError
-from modeldsl.core.memory import require_memory, size
-from modeldsl.io.grid import TOO_LARGE
+from modeldsl.core.memory import size
+from modeldsl.io.grid import require_room
 from modeldsl.io.unpacking import copied, suffix_of
 
 TIMEOUT_SECONDS = 30.0
@@ -39,7 +39,7 @@ def downloaded(address: str, formats: Collection[str], folder: Path) -> Path:
     progress.report(f"fetching {address}")
     try:
         with _answer(address) as response:
-            require_memory(response.length or 0, f"Reading {address}", TOO_LARGE)
+            require_room(address, text=response.length or 0)
             mark = [time.monotonic(), 0]
             path = copied(
                 response, f"copy{_suffix(address, response, formats)}", address, folder, watch

@@ -130,7 +130,7 @@ def _odd_rows(grid: Grid, columns: Sequence[Column]) -> Positions:
     odd = grid.page.blanks > 0
     for name, column, usual in zip(grid.names, columns, grid.page.kinds):
         if column.levels is not None:
-            marked = rows_matching(column, rf"^(#|// |% |[-=_]{{3}}|{TITLE}|{re.escape(name)}$)")
+            marked = rows_matching(column, rf"^(#|// |% |[-=_`]{{3}}|{TITLE}|{re.escape(name)}$)")
             if usual in FIGURES:
                 is_rare = np.append(column.level_counts() < _RARE, False)[column.values]
                 marked |= is_rare & rows_matching(column, r"^\pL|\pL\pL")

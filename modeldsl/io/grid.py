@@ -117,7 +117,7 @@ def agreed(signs: Iterable[str | None], otherwise: str | None = None) -> str | N
     return shown.pop() if len(shown) == 1 else None
 
 
-def require_room(rows: float, columns: int, source: str, text: int = 0) -> None:
+def require_room(source: str, rows: float = 0, columns: int = 0, text: int = 0) -> None:
     """A cell takes 8 bytes, and some more while it is typed. Rows and columns cost too."""
     needed = rows * (10 * columns + 32) + 2000 * columns + text
     require_memory(needed, f"Reading {source}", TOO_LARGE)

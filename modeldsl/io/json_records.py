@@ -10,18 +10,17 @@ from typing import Any
 import pandas as pd
 
 from modeldsl.core.errors import ScriptError
-from modeldsl.core.memory import require_memory
 from modeldsl.core.results import Notes
 from modeldsl.io.decoding import decoded
 from modeldsl.io.frames import frame_grid
-from modeldsl.io.grid import TOO_LARGE, Grid, Options
+from modeldsl.io.grid import Grid, Options, require_room
 
 _NOT_BLANK = re.compile(r"\S")
 _HINT = 'It should look like [{"x": 1, "y": 2}, {"x": 3, "y": 4}].'
 
 
 def read_json(path: Path, source: str, options: Options, notes: Notes) -> Grid:
-    require_memory(10 * path.stat().st_size, f"Reading {source}", TOO_LARGE)
+    require_room(source, text=10 * path.stat().st_size)
     text, _ = decoded(path.read_bytes(), source, options.encoding)
     # Beside a null, pandas would round a long whole number.
     decoder = json.JSONDecoder(parse_int=lambda digits: digits if digits[15:] else int(digits))

@@ -57,8 +57,12 @@ def table_start(
         top = _header_of_words(rows, whole)
     if top is None or options.no_header:
         start = start if top is None else top + (rows[top].role == COMMENT)
-        while start and rows[start - 1].role == DATA and len(whole[start - 1]) == len(whole[start]):
-            start -= 1
+        for place in reversed(range(start)):  # rows with gaps may have parted the run from others
+            if rows[place].role not in (DATA, roles.LABEL) or len(whole[place]) != len(
+                whole[start]
+            ):
+                break
+            start = place if rows[place].role == DATA else start
         width = max(map(len, whole[start : start + 3]), default=0)
         top, names = start, [f"column_{place + 1}" for place in range(width)]
         if not options.no_header:
@@ -70,7 +74,8 @@ def table_start(
     else:
         names = [re.sub(r"^# (?!of )", "", whole[top][0]), *whole[top][1:]]  # as NumPy writes it
         start = top + 1 + (not options.every_row and _more_header(rows[top + 1 : len(whole) - 1]))
-        if options.skip != 0 and any("." in name and as_float(name) > 0 for name in names):
+        has_fraction = any(as_float(name) % 1 > 0 for name in names)
+        if options.skip != 0 and (has_fraction or shape(rows[top].names) == roles.YEAR):
             notes.warn(
                 f"Line {lines[top]} is taken for the header. If it is data, add `header none`."
             )

@@ -33,7 +33,7 @@ _KINDS = {
     DATE: re.compile(r"\d+([-/:]\d+)+([ T][-+\d:.]+ ?[A-Z]*)?"),
     GAP: re.compile(r"[-.*:…]+|<[A-Z]+|(?i:n[./][ad]\.?)"),
 }
-_COMMENT = re.compile(r"#($|#|\s(?!of )|\D\S*[a-z].*[ :=]|[a-z][ :=])|// |% |[-=_]{3}[-=_+ ]*$")
+_COMMENT = re.compile(r"#($|#|\s(?!of )|\D\S*[a-z].*[ :=]|[a-z][ :=])|// |% |[-=_]{3}[-=_+ ]*$|```")
 _MARKED = re.compile(r"(?i)[*©†]|(source|note|quelle|fuente|copyright|confidential)s?\b|table \d")
 _SENTENCE = re.compile(r"\(.*\)$|\(?\w\) |.*:$|\S+ (.+ )?[a-z]+ .*[a-z)][.!]$|(\S+ +){7}")
 _QUESTION = re.compile(r'^\{"|\w!!\w|\w \w+\?$|Response$')  # as surveys and censuses are exported

@@ -14,10 +14,9 @@ import numpy as np
 
 from modeldsl.core import phrasing
 from modeldsl.core.errors import ScriptError
-from modeldsl.core.memory import require_memory
 from modeldsl.core.results import Notes
 from modeldsl.io.frames import cell_text, mixed_cells
-from modeldsl.io.grid import TOO_LARGE, Grid, Options, Page
+from modeldsl.io.grid import Grid, Options, Page, require_room
 from modeldsl.io.layout import SEARCHED_ROWS, table_start
 
 _UNCOMPUTED = re.compile(
@@ -81,9 +80,7 @@ def _sheet_xml(path: Path, name: str, source: str) -> bytes:
     if not zipfile.is_zipfile(path):
         return b""
     with zipfile.ZipFile(path) as archive:
-        require_memory(
-            4 * sum(part.file_size for part in archive.filelist), f"Reading {source}", TOO_LARGE
-        )
+        require_room(source, text=4 * sum(part.file_size for part in archive.filelist))
         if "xl/workbook.xml" not in archive.namelist():
             return b""
         book, links = (

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -44,6 +44,7 @@ _STATISTICS: dict[str, Statistic] = {
     r"max(?! (?-i:[A-Z]))|maximum": np.max,
     r"count|n": len,
 }
+_EXTREMES: set[Statistic] = {np.min, np.max}
 _FOOT = 16  # how many of the last rows may be summaries
 _MOST_TOTALS = 1000
 _EXACT, _ROUNDED, _ROUGH = 1e-6, 1e-4, 0.05  # relative differences from the true figure
@@ -62,9 +63,7 @@ class Summaries:
         # A total may stand anywhere; other summaries come first, or among the last.
         totals = sum((rows_matching(c, _MENTION) for c in self.texts), ~is_data) & is_data
         last = rows[2:][-_FOOT:]
-        foot = list(
-            itertools.takewhile(lambda r: self._named(r) or self._is_nameless(r), last[::-1])
-        )
+        foot = sorted(itertools.takewhile(self._could_be_one, last[::-1]))
         ends = {rows[0], rows[-1], *foot, *(row for row in last if self._is_called(row, _SUMMARY))}
         plain, start = is_data & ~totals, 0
         plain[foot] = False
@@ -73,9 +72,8 @@ class Summaries:
             sets = [start + np.flatnonzero(is_data[start:row])]  # its group
             if row in ends or row in last:  # the whole table, without the foot or with it
                 sets += [_without(plain, row), _without(is_data & ~totals, slice(row, None))]
-            follows = row in foot[:-1] and not is_data[foot[foot.index(row) + 1]]
-            if (follows and self._named(row)) or any(self.is_summary(row, each) for each in sets):
-                is_data[row] = False
+            is_in_block = row in foot[1:] and not is_data[row - 1] and self._named(row)
+            is_data[row] = not (is_in_block or any(self.is_summary(row, each) for each in sets))
             start = row + 1 if totals[row] or not is_data[row] else start
         self._take_out_extremes(foot, np.flatnonzero(plain))
         found = rows[~is_data[rows]]
@@ -90,9 +88,7 @@ class Summaries:
 
     def _take_out_extremes(self, foot: Sequence[int], plain: Positions) -> None:
         """Some row holds the greatest value. So it takes a Min too, or a summary that omits it."""
-        shown = [
-            r for r in foot if self._share(r, plain, {np.min, np.max} & {*self._named(r)}) > 0.5
-        ]
+        shown = [row for row in foot if self._agrees(row, plain, self._named(row) & _EXTREMES)]
         for row in shown:
             is_above = row + 1 in foot and not self.is_data[row + 1]
             if shown[1:] or (is_above and not self.is_summary(row + 1, np.append(plain, row))):
@@ -100,15 +96,13 @@ class Summaries:
 
     def is_summary(self, row: int, others: Positions) -> bool:
         """Whether the row shows two signs that it summarises the others."""
-        is_nameless = self._is_nameless(row)
-        named = {*self._named(row)} - {np.min, np.max}
-        if self._share(row, others, named) > 0.5:
+        named, is_nameless = self._named(row) - _EXTREMES, self._is_nameless(row)
+        if self._agrees(row, others, named):
             return True
-        if self._is_called(row, _TOTAL):  # rounded, or of more than is shown
-            pairs = self._against(row, others)
-            return any(
-                np.isclose(it, rest.sum(), _ROUGH) or it > 2 * abs(rest).sum() for it, rest in pairs
-            )
+        if self._is_called(row, _TOTAL) and 2 * len(others) >= self.is_data.sum():
+            # The table's total may be rounded, or be of more than is shown.
+            parts = np.array([it / abs(rest).sum() for it, rest in self._against(row, others)])
+            return bool(2 * (abs(parts - 1) < _ROUGH).sum() >= len(parts) > 0 or any(parts > 2))
         if len(others) < (3 if is_nameless or self._words(row, rare=True) else 5):
             return False
         if self._sums(row, others) + (np.sum in named or is_nameless) > 1:
@@ -131,13 +125,17 @@ class Summaries:
         labels = (c for c in self.texts if c not in self.measures)
         return not self._words(row) and any(3 * c.missing.sum() < len(c) for c in labels)
 
-    def _is_called(self, row: int, pattern: str) -> bool:
-        return any(re.fullmatch(pattern, word) for word in self._words(row, rare=True))
+    def _could_be_one(self, row: int) -> bool:
+        return bool(self._named(row)) or self._is_nameless(row)
 
-    def _named(self, row: int) -> list[Statistic]:
+    def _is_called(self, row: int, pattern: str) -> bool:
+        called = (word for word in self._words(row) if re.fullmatch(pattern, word))
+        return any(word in self._words(row, rare=True) for word in called)
+
+    def _named(self, row: int) -> set[Statistic]:
         text = " ".join(self._words(row, rare=True))
-        named = [f for name, f in _STATISTICS.items() if re.search(rf"(?i)\b({name})(?!\w)", text)]
-        return named + [np.sum] * any(re.search(_MENTION, word) for word in self._words(row))
+        named = {f for name, f in _STATISTICS.items() if re.search(rf"(?i)\b({name})(?!\w)", text)}
+        return named | {np.sum for word in self._words(row) if re.search(_MENTION, word)}
 
     def _figures(self, row: int) -> list[Floats]:
         return [values for values in self.measures.values() if not np.isnan(values[row])]
@@ -149,11 +147,11 @@ class Summaries:
             if len(rest := rest[~np.isnan(rest)]) > 1 and rest.any():
                 yield values[row], rest
 
-    def _share(self, row: int, others: Positions, named: Collection[Statistic]) -> float:
-        """Of the row's figures, those that are one of these statistics of the other rows."""
+    def _agrees(self, row: int, others: Positions, named: set[Statistic]) -> bool:
+        """Whether most of the row's figures are one of these statistics of the other rows."""
         pairs = self._against(row, others) if named else ()
         agree = [any(_rounds_to(f(rest), it) for f in named) for it, rest in pairs]
-        return sum(agree) / max(len(agree), 1)
+        return 2 * sum(agree) > len(agree)
 
     def _sums(self, row: int, others: Positions) -> int:
         """How many of the row's figures are exactly the sum of several others, none negative."""

@@ -38,7 +38,7 @@ def read_arrow(kind: str, path: Path, source: str, options: Options, notes: Note
     import pyarrow.dataset
 
     parts = pyarrow.dataset.dataset(path, format=kind, partitioning="hive")
-    require_room(parts.count_rows(), len(parts.schema), source)
+    require_room(source, parts.count_rows(), len(parts.schema))
     return frame_grid(parts.to_table().to_pandas(types_mapper=_WITH_GAPS.get))
 
 

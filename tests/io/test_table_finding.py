@@ -407,3 +407,20 @@ def test_rows_of_figures_alone_are_not_taken_for_nameless_totals():
 
 def test_a_year_among_the_first_rows_is_no_header():
     assert len(loaded("a,3323\nb,1990\nc,793\nd,5928\ne,4778\n")[0]) == 5
+
+
+def test_one_year_over_the_only_figures_may_be_data():
+    assert "`header none`" in warnings_of("Ann,1938\nBob,53\nCy,5530\n")
+
+
+def test_a_table_in_a_markdown_fence():
+    assert loaded(f"```csv\n{BODY}```\n")[0].equals(loaded(BODY)[0])
+
+
+def test_a_row_with_only_a_label_does_not_hide_the_first_of_a_file_with_no_header():
+    assert list(loaded("a,7.5\nb,\nc,6.5\nd,7.25\ne,6.8\n")[0].column_1) == list("abcde")
+
+
+def test_a_company_called_total_among_smaller_ones():
+    rows = "Cairn,2,1\nTullow,3,2\nTotal,260,100\nBP,240,70\nShell,380,90\nEni,130,30\n"
+    assert len(loaded(f"firm,sales,staff\n{rows}")[0]) == 6
