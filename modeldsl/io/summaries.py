@@ -155,7 +155,7 @@ class Summaries:
 
     def _sums(self, row: int, others: Positions) -> int:
         """How many of the row's figures are exactly the sum of several others, none negative."""
-        largest = (v for v in self._figures(row) if not (v[others[:100]] >= v[row]).any())
+        largest = (v for v in self._figures(row) if not (v[others[:2000]] >= v[row]).any())
         parts = ((values[others], values[row]) for values in largest)
         telling = ((v, total) for v, total in parts if (v > 0).sum() >= 4 and not (v < 0).any())
         return sum(abs(np.nansum(values) - total) < _EXACT * total for values, total in telling)
