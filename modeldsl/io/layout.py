@@ -26,7 +26,7 @@ from modeldsl.io.roles import COMMENT, DATA, EMPTY, NOTE, WORD, Row, filled, has
 SEARCHED_ROWS = 400
 _JUDGED_CELLS = 2000
 _MOST_HEADER_ROWS = 8
-_FEW = 4  # rows
+_FEW, _VOTERS = 4, 20  # rows
 # It takes few words to show that a column is not for figures, and few years that they are no names.
 _VOTES = {EMPTY: 0, WORD: 2, roles.NUMBER: 1, roles.DATE: 1, roles.YEAR: 2}
 
@@ -44,8 +44,7 @@ def table_start(
         raise ScriptError(f"{source} is empty.", "It needs a header row, and data below it.")
     shapes = _shapes(whole)
     body, boxes = _body(shapes, page)
-    votes = map(Counter, zip(*shapes[body.start + (len(body) > 2) : body.stop]))
-    kinds = "".join(max(_VOTES, key=lambda k: _VOTES[k] * each[k]) for each in votes) or WORD
+    kinds = _kinds(shapes, body, page)
     rows = [Row(cells, kinds) for cells in whole[: body.start + 2 * _MOST_HEADER_ROWS]]
     start = next((place for place in body[:_FEW] if rows[place].figures), body.start)
 
@@ -130,6 +129,16 @@ def _body(shapes: Sequence[str], page: Page) -> tuple[range, list[range]]:
         return (len(run) + 2 * has_figures(held[run])) * min(len(held[run]), 2)
 
     return next(filter(is_table, runs), max(runs, key=size)), large
+
+
+def _kinds(shapes: Sequence[str], body: range, page: Page) -> str:
+    """A short run may be chance, so the rows that follow it without a blank vote too."""
+    later = range(body.stop, min(body.start + _VOTERS, len(shapes)))
+    near = itertools.takewhile(lambda row: not page.blanks[row], later)
+    voters = (shapes[row] for row in (*body[len(body) > 2 :], *near))  # the first may be a header
+    columns = zip(*(each for each in voters if len(each) == len(shapes[body.start])))
+    votes = map(Counter, columns)
+    return "".join(max(_VOTES, key=lambda k: _VOTES[k] * each[k]) for each in votes) or WORD
 
 
 def _header(rows: Sequence[Row], start: int, page: Page, is_spaced: bool) -> int | None:

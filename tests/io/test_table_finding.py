@@ -366,9 +366,9 @@ def test_a_long_preamble_with_tables_of_its_own_is_not_passed_in_silence():
 
 
 def test_a_footer_of_scattered_words():
-    frame, result = loaded(BODY + "Some,,\nalso like,,\n,to write,\n,down,here\n")
-    assert list(frame.g) == list("abcde")
-    assert "Left out lines 7 to 10 (notes" in said(result)
+    frame, result = loaded(BODY + "f,3,1\nSome,,\nalso like,,\n,to write,\n,down,here\n")
+    assert list(frame.g) == list("abcdef")
+    assert "Left out lines 8 to 11 (notes" in said(result)
 
 
 def test_a_second_header_row_may_hold_digits():
@@ -424,3 +424,7 @@ def test_a_row_with_only_a_label_does_not_hide_the_first_of_a_file_with_no_heade
 def test_a_company_called_total_among_smaller_ones():
     rows = "Cairn,2,1\nTullow,3,2\nTotal,260,100\nBP,240,70\nShell,380,90\nEni,130,30\n"
     assert len(loaded(f"firm,sales,staff\n{rows}")[0]) == 6
+
+
+def test_codes_among_numbers_are_values_and_not_notes():
+    assert len(loaded("code,y\nPC 17,\n7,1.5\n12,2\nA4,\nx,3\n7,\nPC 17,\n")[0]) == 7
