@@ -10,8 +10,8 @@ from modeldsl.commands.registry import Help, command
 from modeldsl.commands.scopes import FOLDS_USAGE, folding_of, recipe_of
 from modeldsl.commands.workspace import Workspace
 from modeldsl.core.errors import ScriptError
-from modeldsl.core.results import Result
-from modeldsl.explain.fit_warnings import warn_of_kept_terms
+from modeldsl.core.results import Notes, Result
+from modeldsl.explain.fit_warnings import NO_ONE_FIT, warn_of_kept_terms, warn_of_no_penalty
 from modeldsl.models.building import fitted
 from modeldsl.models.recipe import Recipe
 from modeldsl.search.components import Components
@@ -61,12 +61,22 @@ def penalize(request: requests.Penalize, workspace: Workspace) -> Result:
     keep = recipe.written.places(recipe.scope, recipe.models, workspace.notes).get("keep", ())
     if len(keep) == len(recipe.scope.formula.terms):
         request.refuse("keep", "`keep` leaves no term to shrink.", "Keep fewer, or use `fit`.")
-    if keep:
-        scope = recipe.trimmed().scope
-        kept = replace(scope, formula=scope.formula.with_terms(scope.scope.mask(keep)))
-        warn_of_kept_terms(fitted("the kept terms", Recipe(kept), kept), workspace.notes)
+    _check_unpenalized(recipe, keep, request.strength, workspace.notes)
     penalty = Penalty(request.mix, request.strength, folding, keep, request.grouped)
     return made(request, workspace, replace(recipe, selection=penalty))
+
+
+def _check_unpenalized(
+    recipe: Recipe, keep: tuple[int, ...], strength: float | str, notes: Notes
+) -> None:
+    scope = recipe.trimmed().scope
+    if strength == 0 and scope.design.width > len(scope):
+        notes.warn(NO_ONE_FIT)
+    elif strength == 0:
+        warn_of_no_penalty(fitted("the fit", Recipe(scope), scope), notes)
+    elif keep:
+        kept = replace(scope, formula=scope.formula.with_terms(scope.scope.mask(keep)))
+        warn_of_kept_terms(fitted("the kept terms", Recipe(kept), kept), notes)
 
 
 def _components_help(name: str, summary: str) -> Help:

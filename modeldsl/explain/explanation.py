@@ -6,6 +6,7 @@ A term that shares no column with another is read off its coefficients.
 
 from __future__ import annotations
 
+import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -32,6 +33,7 @@ from modeldsl.syntax.expression_nodes import names_in
 from modeldsl.syntax.printing import written, written_name
 
 Sentence = tuple[str, str]  # its topic and its text
+_MOST_SHRUNK, _MOST_TOLD = 30, 10  # terms of a shrunken fit; and of more, how many to explain
 _MOST_LEVELS = 8
 _INSEPARABLE = "a difference that cannot be estimated apart from the other terms."
 _NOT_CAUSES = (
@@ -87,7 +89,13 @@ class _Explainer:
         yield "model", self._opening()
         joint: dict[str, None] = {}
         gone = [term for term in model.formula.terms if term not in self.columns]
-        for term, block in zip(model.formula.terms, self.design.blocks):
+        terms = list(zip(model.formula.terms, self.design.blocks))
+        if model.is_shrunk and len(self.columns) > _MOST_SHRUNK:
+            sizes = np.abs(model.estimates.coefficients[:, 0] * model.column_sds[:-1])
+            terms = heapq.nlargest(_MOST_TOLD, terms, key=lambda each: sizes[each[1]].max())
+            told = f"Of its {len(self.columns):,} terms, these {_MOST_TOLD} have the largest"
+            yield "terms", f"{told} standardized coefficients."
+        for term, block in terms:
             if term not in self.columns:
                 if len(gone) <= _MOST_LEVELS:
                     yield str(term), f"The penalty shrinks {term} to zero, so it plays no part."

@@ -18,6 +18,10 @@ from modeldsl.models.unscored import levels_only_in
 
 _MOST_DISPERSION = 1.5
 _FEW_CLUSTERS = 20
+NO_ONE_FIT = (
+    "With no penalty, other coefficients would fit just as well as these, since some columns hold "
+    "the same information as others. Give a `lambda` above 0."
+)
 
 
 def remark_on(model: FittedModel, notes: Notes) -> None:
@@ -64,6 +68,14 @@ def warn_of_kept_terms(alone: Model, notes: Notes) -> None:
     _warn_of_aliasing(alone, notes)
     if alone.estimates.separation:
         notes.warn(_on_separation(alone))
+
+
+def warn_of_no_penalty(plain: Model, notes: Notes) -> None:
+    """For `lambda 0`, from the ordinary fit of the same terms."""
+    if plain.estimates.separation:
+        notes.warn(_on_separation(plain))
+    elif not plain.estimates.estimated.all():
+        notes.warn(NO_ONE_FIT)
 
 
 def warn_of_cells(frame: ModelFrame, notes: Notes) -> None:

@@ -54,7 +54,8 @@ def _of_penalty(report: PenalizedReport, scope: Formula) -> Iterator[str]:
     if report.chosen == len(report.curve.errors) - 1:
         yield (
             "That is the smallest λ tried, so these rows call for next to no penalty. If that is "
-            "because they can be predicted without fail, the coefficients' sizes mean little."
+            "because they can be predicted without fail, the coefficients' sizes mean little. "
+            "`lambda 1se` holds them back more."
         )
     if report.chooses_terms and scope.terms:
         kept, lost = (scope.with_terms(terms).terms for terms in (report.model, ~report.model))

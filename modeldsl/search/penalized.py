@@ -19,6 +19,7 @@ from modeldsl.search.tuning import ErrorCurve, cross_validated
 _FURTHER = 20  # values of λ by which the grid goes on at a time
 _FURTHEST = 3 * GRID_SIZE  # and in all, at either end
 _STILL = 1e-5  # a fit whose held-out error changes by less than this share has stopped moving
+_HEAVY = 0.01  # of the root of the error: a penalty that can keep a real column out
 _PERFECT = 1e-14  # and so has one with this share of the largest error left
 
 
@@ -85,7 +86,10 @@ class Penalty:
         first, stop = 0, sum(len(fit.slopes) for fit in fits)
         folds = _Folds(self, problem, path, losses)
         scores = folds.scores(first, stop)
-        while stop < GRID_SIZE + _FURTHEST and _is_falling_at_end(scores[0]):
+        while stop < GRID_SIZE + _FURTHEST and (
+            _is_falling_at_end(scores[0])
+            or _is_waiting(scores[0], self.mix * path.grid(stop - 1, stop)[0])
+        ):
             scores = np.hstack([scores, folds.scores(stop, stop + _FURTHER)])
             fits += path.fits(path.grid(stop, stop + _FURTHER), fits[-1])
             stop += _FURTHER
@@ -131,6 +135,14 @@ class _Folds:
 def _is_falling_at_end(errors: Floats) -> bool:
     is_moving = errors[-2] > errors[-1] * (1 + _STILL) and errors[-1] > _PERFECT * errors[0]
     return bool(is_moving and errors[-1] == errors.min())
+
+
+def _is_waiting(errors: Floats, penalty: float) -> bool:
+    """Whether the fit has stopped moving only because the penalty still keeps real columns out.
+
+    With no intercept, a column that hardly varies enters at a far larger λ than the others.
+    """
+    return bool(abs(errors[-2] / errors[-1] - 1) < _STILL and penalty > _HEAVY * errors[-1] ** 0.5)
 
 
 def _standardized(path: PenaltyPath, fits: list[Stretch], first: int) -> tuple[Positions, Floats]:

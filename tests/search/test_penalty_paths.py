@@ -145,7 +145,28 @@ def test_a_large_tables_quick_curve_is_close_to_the_exact_one(
     gaps = np.abs(rough.curve.errors[:shared] / fine.curve.errors[:shared] - 1)
     assert 0 < gaps.mean() < 1e-3
     assert gaps[fine.curve.best("min")] < 1e-3
+    assert not rough.curve.slopes[0, np.isin(rough.curve.entered, keep, invert=True)].any()
     assert_minimum(problem, penalty, rough.strength, rough.estimates)
+
+
+def test_a_quick_curve_does_not_swing_among_near_copies_with_an_outlier(monkeypatch):
+    random = np.random.default_rng(0)
+    size = random.lognormal(0, 0.2, 30_000)
+    data = pd.DataFrame(size[:, None] + random.normal(0, 0.01, (len(size), 3))).add_prefix("side")
+    data = data.assign(
+        volume=size**3, y=np.round(3000 * size**5 * random.lognormal(0, 0.2, len(size)))
+    )
+    data.loc[0, "side1"], data.loc[1, "side2"] = 9, 7
+    problem = problem_of("fit y ~ . family poisson", data)
+    rough, fine = rough_and_fine(monkeypatch, problem, Penalty(1, "min", Folding(5)))
+    assert rough.curve.errors[:60] == pytest.approx(fine.curve.errors[:60], rel=1e-2)
+
+
+def test_the_grid_waits_for_real_columns_when_a_steady_one_stands_in_for_the_intercept():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"year": 2008 + random.normal(size=200), "x": random.normal(size=200)})
+    problem = problem_of("fit y ~ 0 + .", data.assign(y=12 + data.x + random.normal(size=200) / 10))
+    assert Penalty(1, "min", Folding(5)).choose(problem).estimates[1] == pytest.approx(1, abs=0.05)
 
 
 @pytest.mark.parametrize("kind", ["tiny y", "huge y", "tiny x", "huge x", "twins", "no noise"])

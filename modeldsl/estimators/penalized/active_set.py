@@ -20,6 +20,7 @@ from modeldsl.estimators.penalized.products import Products, products_of
 _MOST_STEPS, _SINGLE_STEPS = 2000, 20  # in all, and in single precision
 _SINGLE = 1e8  # times the rounding of double precision
 _NEAR_ROUNDING = 1e6  # a pull within this many roundings is one, if a fresh step does not lessen it
+_NEGLIGIBLE = 1e-3  # of the tolerance
 _FAR = 0.2  # of the penalty: active columns that pull by more are far from their minimum
 _HALVINGS = 12  # of Newton's step, before it is given up
 _SLOW = 0.2  # the share of the pull that a step may leave, before the curvature is renewed
@@ -78,9 +79,14 @@ class ActiveSet:
         ahead[(self.norm.sums(ahead * past[-1], slice(None)) <= 0) & self._is_held] = 0
         return ahead
 
-    def minimum(self, strength: float, slopes: Floats, tolerance: float) -> Floats:
-        """From `slopes`, until no column pulls by more than `tolerance`, and one step more."""
-        norm, rows, rounding = self.norm, len(self.loss.response), self.objective.rounding
+    def minimum(
+        self, strength: float, slopes: Floats, tolerance: float, reach: float = np.inf
+    ) -> Floats:
+        """From `slopes`. A step is the last if it is no longer than `reach`, and starts where no
+        column pulls by more than `tolerance`.
+        """
+        norm, rows = self.norm, len(self.loss.response)
+        rounding = max(self.objective.rounding, _NEGLIGIBLE * tolerance)
         holds, ridges = strength * self.unit_holds, strength * self.unit_ridges
         far = max(tolerance, _FAR * strength * self.objective.mix)
         before, was_fresh = np.inf, False
@@ -105,7 +111,7 @@ class ActiveSet:
             excess[self.active] = 0
             joining = self._strongest(excess, off if off > far else rounding)
             is_slow = worst > _SLOW * before and excess.max() < worst
-            if is_slow and was_fresh and before <= worst < _NEAR_ROUNDING * rounding:
+            if is_slow and was_fresh and before <= worst < _NEAR_ROUNDING * self.objective.rounding:
                 return slopes
             active = self.active = np.concatenate([self.active, joining])
             is_cheap = not self.is_constant and len(active) ** 2 * rows < _CHEAP
@@ -119,7 +125,7 @@ class ActiveSet:
             if isinstance(norm, Groups) or self._may_overshoot(step, tilt, worst > before):
                 step = self._shortened(slopes, step, pull, holds, ridges)
             slopes = slopes + step
-            if worst <= tolerance:
+            if worst <= tolerance and step @ step <= reach**2:
                 return slopes
             before = worst
         raise ScriptError(

@@ -17,6 +17,7 @@ from modeldsl.estimators.penalized.working_sets import (
     EXACT,
     FINE,
     ROUGH,
+    ROUGH_CURVED,
     Precision,
     Stretch,
     stretches,
@@ -45,7 +46,7 @@ class PenaltyPath:
         turns = self.is_closed_form or (mix == 0 and is_wide)
         self.basis: Basis = Principal(standardized) if turns else standardized
         is_small = len(problem) * problem.scope.width < _SMALL
-        self._precision = FINE if is_small else ROUGH
+        self._precision = FINE if is_small else ROUGH if loss.is_quadratic else ROUGH_CURVED
 
     @cached_property
     def top(self) -> float:

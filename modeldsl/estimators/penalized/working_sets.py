@@ -6,6 +6,7 @@ or are coming to pull hardest, and then one product shows whether any other shou
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ from modeldsl.estimators.penalized.products import Products
 _STRETCH = 12  # values of λ between products with the whole table
 _CANDIDATES = 120  # the fewest columns in a working set, besides those that are in
 _NEAR = 0.9  # of the pull that lets a column in
+_SLACK, _ROUGH_SLACK = 1e-9, 5e-3  # of that pull, by which a column that was left out may pass it
+_STILL = 1e-5  # of a fit: a shorter step may be only rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +42,39 @@ class Stretch:
 
 @dataclass(frozen=True)
 class Precision:
-    """Once no column pulls by more than either share, one more of Newton's steps is the last."""
+    """When one more of Newton's steps is the last: no column pulls by more than either of the first
+    two shares, and the step is no longer than the third.
+    """
 
     of_residuals: float  # of their size at the start of the path
     of_penalty: float = 0.0
-    slack: float = 1e-9  # the share by which a column outside the working set may pull too hard
-    is_rough: bool = False  # whether single precision will do
+    of_change: float = 0.0  # from one fit to the next; 0 for a fine fit, whose pulls say enough
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether single precision will do, and a check of one fit in each stretch."""
+        return self.of_change > 0
 
     def tolerances(self, objective: Objective, strengths: Floats) -> Floats:
         held = self.of_penalty * objective.mix * strengths
         return np.clip(held, self.of_residuals * objective.pull_size, strengths / 10)
 
+    def reach(self, last: Floats, guess: Floats) -> float:
+        """The longest correction of an extrapolated fit that needs no check.
+
+        Among correlated columns a small pull can hide a large error, which extrapolation would
+        magnify from one λ to the next.
+        """
+        if not self.is_rough:
+            return np.inf
+        change = guess - last
+        return math.sqrt(self.of_change**2 * (change @ change) + _STILL**2 * (guess @ guess))
+
 
 EXACT, FINE = Precision(1e-12), Precision(1e-7)
-# A fit that is extrapolated along the grid is mostly within one step of λ, so it takes one step.
-ROUGH = Precision(2e-4, 0.08, slack=5e-3, is_rough=True)
+# The pulls at an extrapolated fit are mostly within one step of the grid. For least squares one of
+# Newton's steps then mends nearly all; for another loss the curvature may have moved on.
+ROUGH, ROUGH_CURVED = Precision(2e-4, 0.08, 0.1), Precision(1e-5, 0.005, 0.02)
 
 
 def stretches(
@@ -72,7 +93,8 @@ def stretches(
         fits = [*past[:, places]]
         for at in range(done, stop):
             guess = solver.extrapolated(fits, strengths[: at + 1])
-            fits.append(solver.minimum(strengths[at], guess, tolerances[at]))
+            reach = precision.reach(fits[-1], guess)
+            fits.append(solver.minimum(strengths[at], guess, tolerances[at], reach))
         found = Stretch(places, np.array(fits[3:]))
         right = screen.count_right(found, solver.products, strengths[done:stop])
         past[:] = 0
@@ -134,7 +156,9 @@ class _Screen:
             claims = self._norm.lengths(pulls) / self._costs
             claims[:, fits.places] = 0
             limits = self._objective.mix * strengths[checked] / self._unit
-            is_wrong = claims.max(axis=1) > limits * (1 + self._precision.slack)
+            is_wrong = claims.max(axis=1) > limits * (
+                1 + (_ROUGH_SLACK if self._precision.is_rough else _SLACK)
+            )
             if not is_wrong.any():
                 self._seen = [self._seen[-1], (strengths[-1], pulls[-1])]
                 self._needed = self._is_free
