@@ -53,7 +53,7 @@ def to_dataset(grid: Grid, source: str, options: Options, notes: Notes) -> Datas
 
 def _tidy(name: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", name).strip("\ufeff\u200b").split())
-    return re.sub(GUARD, r"\1", name)
+    return re.sub(GUARD, r"\1", name) if name[:1] == "'" else name
 
 
 def _check_lengths(grid: Grid, source: str, notes: Notes) -> None:
@@ -88,14 +88,14 @@ def _named(names: dict[int, str], columns: Sequence[Column]) -> dict[str, Column
     counts, named = Counter(names.values()), dict[str, Column]()
     taken, seen = set(counts), Counter[str]()
     for place, name in names.items():
+        if name and counts[name] == 1:
+            named[name] = columns[place]
+            continue
         seen[name] += 1
         own = f"{name}_{seen[name]}" if name else f"column_{place + 1}"
-        own = name if name and seen[name] == 1 else unused_name(own, taken)
-        taken.add(own)
-        named[own] = columns[place]
-        if not name or counts[name] > 1:
-            fault = f"is one of {counts[name]} headed `{name}`" if name else "has no header"
-            message = f"Column {place + 1} of the file {fault}; for now it is called `{own}`."
-            hint = f"Name it with `rename {typeable(own)} to NAME`, or `drop` it."
-            named[own] = replace(columns[place], doubt=Doubt("name", message, hint))
+        taken.add(own := name if name and seen[name] == 1 else unused_name(own, taken))
+        fault = f"is one of {counts[name]} headed `{name}`" if name else "has no header"
+        message = f"Column {place + 1} of the file {fault}; for now it is called `{own}`."
+        hint = f"Name it with `rename {typeable(own)} to NAME`, or `drop` it."
+        named[own] = replace(columns[place], doubt=Doubt("name", message, hint))
     return named
