@@ -22,7 +22,7 @@ from modeldsl.io.grid import Grid, Options, Page, require_room
 from modeldsl.io.layout import SEARCHED_ROWS, table_start
 from modeldsl.io.roles import WORD, filled, has_figures, shape
 
-_PIECE_BYTES = 1 << 22
+_PIECE_BYTES = 1 << 20
 _LONGEST_LINE = 10**8
 _SAMPLE_CELLS = 1 << 16
 
@@ -99,7 +99,9 @@ def _pieces(
             text, name = decoded(file.read(), source, options.encoding)
             file = io.BufferedReader(io.BytesIO(text.encode()))
             encodings.add(name)
-        while line < (options.through or np.inf) and (piece := file.read(size)):
+        while line < (options.through or np.inf):
+            if not (piece := file.read(min(size, _SAMPLE_CELLS) if line < skip else size)):
+                break
             piece += (rest := file.readline(_LONGEST_LINE))
             if len(rest) == _LONGEST_LINE and b"\r" not in rest:
                 hint = "It is probably not a table. Check how it was saved."

@@ -59,8 +59,8 @@ def plain(text: bytes, separator: str) -> bytes:
     if separator in ("\t", *_RUNS) and b"\\" in text:  # R writes a quote inside quotes as \"
         text = re.sub(rb'\\"(?=[^\t\r\n]*")', b'""', text)
     mark = delimiter(separator).encode()
-    # One byte is found far more quickly than two, so those come first.
-    is_spaced = all(part in text for part in (b'"', b" ", b' "', mark + b" "))
+    # One byte is found far more quickly than a pattern, so those come first.
+    is_spaced = b'"' in text and b" " in text and re.search(re.escape(mark) + b' +"', text)
     if separator == _STAND_IN or (delimiter(separator) != _STAND_IN and not is_spaced):
         return text
     parts = _QUOTED.split(text)
