@@ -38,12 +38,12 @@ from modeldsl.io.roles import (
 from modeldsl.io.summaries import Summaries
 
 _AGAIN, _UNLIKE = "r", "u"  # two more roles: the header repeated, and data that is not the table's
-_FOOT = re.compile(r"n[ln# ]*$")  # a note, and nothing but text below it
+_FOOT = re.compile(r"(n|#+l)[ln# ]*$")  # a note or a rule, and nothing but text below it
 _END = re.compile(
     r"(n[ln#]*)? +#*[lnhHru]"  # any notes and a blank row, then a title, a heading or unlike data
     r"|  #"  # two blank rows and a comment, as gnuplot parts its tables
     r"|[ln#]+[hHr]"  # a title over a heading
-    r"|H"  # a heading that could not be an observation
+    r"|H(?=.)"  # a heading that could not be an observation, over something
     f"|{_FOOT.pattern}"
 )
 _MOST_NOTES = 1000
@@ -85,7 +85,7 @@ def own_rows(grid: Grid, columns: Sequence[Column], options: Options, notes: Not
     columns, lines, every = columns[:JUDGED_COLUMNS], grid.page.lines, np.arange(len(grid))
     roles = np.full(len(grid), DATA, "S1")
     foot = itertools.takewhile(lambda row: _row(grid, row).role != DATA, every[:-_MOST_NOTES:-1])
-    for row in {*_odd_rows(grid, columns), *foot}:
+    for row in {*(odd := _odd_rows(grid, columns)), *foot}:
         roles[row] = _role(grid, columns, row)
     end = len(grid)
     if (roles != DATA.encode()).any():
@@ -117,12 +117,24 @@ def own_rows(grid: Grid, columns: Sequence[Column], options: Options, notes: Not
         notes.say(
             f"Left out {phrasing.listing(said)}. To keep such rows, add `every row` to `load`."
         )
+    _warn_of_hashes(grid, odd[is_data[odd]], notes)
     for label in dict.fromkeys(_words(grid, row) for row in doubted[:3]):
         notes.warn(
             f"The row {label} is kept as data, though it looks partly like a summary. `filter` it "
             "out if it is one, or `load` with `every row` if it is not."
         )
     return grid if is_data.all() else grid.keep_rows(is_data)
+
+
+def _warn_of_hashes(grid: Grid, rows: Positions, notes: Notes) -> None:
+    """A few rows with figures that start with `#` may be data, or may be commented out."""
+    firsts = ((row, _row(grid, row).cells[0]) for row in rows[: 5 * _RARE])
+    hashed = [row for row, cell in firsts if cell[:1] == "#" and kind(cell) == WORD]
+    if 0 < len(hashed) < min(_RARE, len(grid) / 3):
+        notes.warn(
+            f"Kept {line_numbers(grid.page.lines[hashed])} as data, though a `#` may mark a "
+            "comment. If it does, `filter` such rows out."
+        )
 
 
 def _odd_rows(grid: Grid, columns: Sequence[Column]) -> Positions:
@@ -153,7 +165,7 @@ def _is_unlike(grid: Grid, columns: Sequence[Column], place: int) -> bool:
     row, named = _row(grid, place), len(filled(grid.names[:JUDGED_COLUMNS]))
     if not has_figures(row.kinds):  # a header has words of its own, where data shares them
         return named > 1 and all((c.values == c.values[place]).sum() == 1 for c in columns)
-    if not row.figures and WORD in shape(row.names):
+    if not row.figures and WORD in shape(row.names) and not row.is_excused:
         return True
     if len(row.filled) == len(row.cells) == named:
         return False

@@ -73,8 +73,8 @@ def table_start(
     else:
         names = [re.sub(r"^# (?!of )", "", whole[top][0]), *whole[top][1:]]  # as NumPy writes it
         start = top + 1 + (not options.every_row and _more_header(rows[top + 1 : len(whole) - 1]))
-        has_fraction = any(as_float(name) % 1 > 0 for name in names)
-        if options.skip != 0 and (has_fraction or shape(rows[top].names) == roles.YEAR):
+        is_plausible = any(as_float(name) % 1 > 0 for name in names) or names == ["0", "1"]
+        if options.skip != 0 and (is_plausible or shape(rows[top].names) == roles.YEAR):
             notes.warn(
                 f"Line {lines[top]} is taken for the header. If it is data, add `header none`."
             )
@@ -86,7 +86,9 @@ def table_start(
             notes.say(f"{above}: {phrasing.count(top, 'title row')}.")
     if start > top + 1:
         words = phrasing.listing(dict.fromkeys(rows[start - 1].filled), 3)
-        notes.say(
+        last = rows[start - 1]
+        could_be_data = last.labels and not last.has_units and 0 < len(last.names) <= _FEW
+        (notes.warn if could_be_data else notes.say)(
             f"Left out {line_numbers(lines[top + 1 : start])} of {source}, as units or more "
             f"header ({words}). To keep such rows, add `every row` to `load`; to choose another "
             "header, `skip`."
@@ -153,8 +155,9 @@ def _header(rows: Sequence[Row], start: int, page: Page, is_spaced: bool) -> int
         lacks_corner = not row.shape[corner : corner + 1].strip()  # row names need no name
         named = sum(own != EMPTY != its for own, its in zip(row.shape, kinds)) + lacks_corner
         # Spaces cut a sentence into any number of cells. Only the last comment may be a header.
+        is_last = all(each.has_units for each in rows[place + 1 : start])
         is_cut = len(row.cells) > len(kinds) and (is_spaced or len(kinds) == 1)
-        is_cut |= row.role == COMMENT and (place + 1 < start or len(row.cells) != len(kinds))
+        is_cut |= row.role == COMMENT and (not is_last or len(row.cells) != len(kinds))
         is_full = 2 * named > len(kinds.replace(EMPTY, ""))
         is_named = len(row.names) >= len(row.figures) and (row.names or lacks_corner)
         if is_named and is_full and not is_cut:

@@ -16,7 +16,7 @@ From these, `layout` reads where the table starts, and `extent` where it ends.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from modeldsl.io.grid import NUMBER_GAPS
@@ -36,9 +36,13 @@ _KINDS = {
 _COMMENT = re.compile(r"#($|#|\s(?!of )|\D\S*[a-z].*[ :=]|[a-z][ :=])|// |% |[-=_]{3}[-=_+ ]*$|```")
 _MARKED = re.compile(r"(?i)[*©†]|(source|note|quelle|fuente|copyright|confidential)s?\b|table \d")
 _SENTENCE = re.compile(r"\(.*\)$|\(?\w\) |.*:$|\S+ (.+ )?[a-z]+ .*[a-z)][.!]$|(\S+ +){7}")
-_QUESTION = re.compile(r'^\{"|\w!!\w|\w \w+\?$|Response$')  # as surveys and censuses are exported
+_QUESTION = re.compile(r'^\{"|\w!!\w|\w \w+\?$|^(Open-Ended )?Response$')  # as in surveys
+_EXCUSE = re.compile(  # what people write in place of a figure
+    r"(?i).*\b(not?|don.t)\b.+|absent|unknown|missing|refused|declined|pending|none"
+    r"|trace|bdl|nd|tb[ad]"
+)
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|(in|per|sq\.?) .+|(?![<>\d])\S*[/°%$€£¥²³]\S*|USD|EUR|GBP|CHF|pp[mb]|mmHg|ft|in"
+    r"[(\[].*[)\]]|(in|per|sq\.?) .+|(?![<>\d])\S*[/°%$€£¥²³]\S*|USD|EUR|GBP|CHF|pp[mb]|mmHg|K|ft|in"
     r"|[kcdmnµuMh]?([mglLsWVJN][23]?|Pa|Hz|Wh|mol|cal)|(?i:deg\w*|people|float|int\w*|numeric"
     r"|((kilo|centi|milli)?(met[er]{2}|gram|lit[er]{2})|year|yr|month|week|day|hour|h|min|sec"
     r"|dollar|euro|pound|lb|unit|percent|count|ton(ne)?|thousand|million)s?)"
@@ -63,6 +67,10 @@ def has_figures(kinds: str) -> bool:
 
 def filled(cells: Sequence[str]) -> list[str]:
     return list(filter(None, map(str.strip, cells)))
+
+
+def _are_mostly(such: Callable[[str], object], cells: Sequence[str]) -> bool:
+    return 2 * sum(bool(such(cell)) for cell in cells) >= len(cells) > 0
 
 
 class Row:
@@ -97,6 +105,8 @@ class Row:
             return NOTE
         if is_lone and (self.labels or WORD in self.shape):  # among figures, 12b may be a code
             return NOTE if is_named and not re.fullmatch(r"\S*\d\S*", text) else LABEL
+        if self.is_excused:
+            return DATA
         if self.cannot_be_data:
             return SURE_HEADING
         if is_named and not first and 2 * len(self.filled) < len(self.kinds):  # scattered words
@@ -105,7 +115,11 @@ class Row:
 
     @property
     def has_units(self) -> bool:
-        return 2 * sum(bool(_UNIT.fullmatch(name)) for name in self.names) >= len(self.names) > 0
+        return _are_mostly(_UNIT.fullmatch, self.names)
+
+    @property
+    def is_excused(self) -> bool:
+        return _are_mostly(_EXCUSE.fullmatch, self.names)
 
     @property
     def cannot_be_data(self) -> bool:
@@ -113,8 +127,10 @@ class Row:
         if NUMBER in self.shape or self.figures:
             return self.filled[:2] == ["(1)", "(2)"]  # which number the columns
         words = [name for name in self.names if not name[0].isdigit() or self.shape[0] == EMPTY]
-        if any(map(_QUESTION.search, words if has_figures(self.kinds) else self.labels[1:])):
-            return True
+        if not has_figures(self.kinds):
+            return len(self.labels) > 2 and _are_mostly(_QUESTION.search, self.labels)
+        if (asks := any(map(_QUESTION.search, words))) or self.is_excused:
+            return asks
         count = len(words if self.has_units else set(words))
         count += self.has_units or all(word.count(" ") > 1 for word in words)
         return bool(words) and count + (not self.labels) * (1 + (EMPTY in self.shape)) >= 3

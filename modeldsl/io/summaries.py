@@ -34,7 +34,7 @@ _STATISTICS: dict[str, Statistic] = {
     r"median|50%": np.median,
     r"q1|lower quartile|25%": partial(np.quantile, q=0.25),
     r"q3|upper quartile|75%": partial(np.quantile, q=0.75),
-    r"sd|std|stdev|deviation": partial(np.std, ddof=1),
+    r"sd|s\.d|std?\W*dev|std|deviation": partial(np.std, ddof=1),
     r"sem?": lambda values: values.std(ddof=1) / len(values) ** 0.5,
     r"range": np.ptp,
     r"iqr": lambda values: np.ptp(np.quantile(values, [0.25, 0.75])),
@@ -45,6 +45,8 @@ _STATISTICS: dict[str, Statistic] = {
     r"count|n": len,
 }
 _EXTREMES: set[Statistic] = {np.min, np.max}
+_SPREADS = {f for name, f in _STATISTICS.items() if name.startswith(("sd", "sem", "var"))}
+_OTHER_STATISTICS = r"(?i).*\b(skew\w*|kurtosis|mode|ci|confidence)\b.*"
 _FOOT = 16  # how many of the last rows may be summaries
 _MOST_TOTALS = 1000
 _EXACT, _ROUNDED, _ROUGH = 1e-6, 1e-4, 0.05  # relative differences from the true figure
@@ -54,6 +56,7 @@ class Summaries:
     def __init__(self, columns: Sequence[Column], is_data: Mask) -> None:
         self.measures = {c: values for c in columns if (values := _numbers_in(c)) is not None}
         self.texts, self.is_data = [c for c in columns if c.levels is not None], is_data
+        self.first = columns[0]
 
     def take_out(self) -> tuple[Positions, list[int]]:
         """Clear the summaries from `is_data`. Gives them, and the rows with only one sign."""
@@ -67,7 +70,8 @@ class Summaries:
         ends = {rows[0], rows[-1], *foot, *(row for row in last if self._is_called(row, _SUMMARY))}
         plain, start = is_data & ~totals, 0
         plain[foot] = False
-        judged = sorted({*ends, *np.flatnonzero(totals)[:_MOST_TOTALS]})
+        wordless = (row for row in rows[-2:] if not self._words(row))  # as a mean over an SD
+        judged = sorted({*ends, *wordless, *np.flatnonzero(totals)[:_MOST_TOTALS]})
         for row in judged:
             sets = [start + np.flatnonzero(is_data[start:row])]  # its group
             if row in ends or row in last:  # the whole table, without the foot or with it
@@ -76,6 +80,7 @@ class Summaries:
             is_data[row] = not (is_in_block or any(self.is_summary(row, each) for each in sets))
             start = row + 1 if totals[row] or not is_data[row] else start
         self._take_out_extremes(foot, np.flatnonzero(plain))
+        below = self._take_out_block(rows)
         found = rows[~is_data[rows]]
         called = {word for row in found for word in self._words(row) if re.search(_MENTION, word)}
 
@@ -84,7 +89,20 @@ class Summaries:
                 return not called.isdisjoint(self._words(row))
             return self._is_called(row, _SUMMARY) or self._sums(row, _without(plain, row)) > 0
 
-        return found, [row for row in judged if is_data[row] and has_sign(row)]
+        return found, sorted({*below, *(row for row in judged if is_data[row] and has_sign(row))})
+
+    def _take_out_block(self, rows: Positions) -> list[int]:
+        """To stand under the table's summary is one sign. Gives the rows that show no other."""
+        first = int(self.is_data[rows].argmin())
+        block = rows[first:]
+        if self.is_data[rows[first]] or len(block) > min(_FOOT // 2, first + 1):
+            return []
+        odd = [r for r in block if self.is_data[r] and self._words(r) == self._words(r, rare=True)]
+        for row in odd:
+            is_named = self._named(row) - _EXTREMES or self._is_called(row, _OTHER_STATISTICS)
+            is_spread = self._agrees(row, rows[:first], _SPREADS)
+            self.is_data[row] = not (is_named or is_spread or self._is_nameless(row))
+        return [row for row in odd if self.is_data[row]]
 
     def _take_out_extremes(self, foot: Sequence[int], plain: Positions) -> None:
         """Some row holds the greatest value. So it takes a Min too, or a summary that omits it."""
@@ -108,11 +126,13 @@ class Summaries:
         if self._sums(row, others) + (np.sum in named or is_nameless) > 1:
             return True
         # With nothing else to show it, every figure must be a sum or a mean, and no other row's.
-        agree = (
-            it not in rest and (_rounds_to(rest.sum(), it) or _rounds_to(rest.mean(), it))
-            for it, rest in self._against(row, others)
-        )
-        return len(self._figures(row)) + is_nameless > 2 and next(agree, False) and all(agree)
+        # The midpoint of a column is its mean too, in an experiment that ends on a centre point.
+        count = int(is_nameless)
+        for it, rest in self._against(row, others):
+            if it in rest or not (_rounds_to(rest.sum(), it) or _rounds_to(rest.mean(), it)):
+                return False
+            count += is_nameless or 2 * it != rest.min() + rest.max()
+        return count > 2
 
     def _words(self, row: int, rare: bool = False) -> list[str]:
         """The row's words, or only those that no other row has in that column."""
@@ -121,8 +141,10 @@ class Summaries:
         return [c.text_at(row) for c in own if not rare or (c.values == c.values[row]).sum() == 1]
 
     def _is_nameless(self, row: int) -> bool:
-        """Whether it has no words, in a table where most rows have a label."""
+        """Whether it has no words, in a table where most rows have a label, or a number first."""
         labels = (c for c in self.texts if c not in self.measures)
+        if self.first in self.measures and self.first.take(slice(row, row + 1)).missing[0]:
+            return not self._words(row) and not self.first.missing[: -_FOOT // 4].any()
         return not self._words(row) and any(3 * c.missing.sum() < len(c) for c in labels)
 
     def _could_be_one(self, row: int) -> bool:
@@ -150,7 +172,9 @@ class Summaries:
     def _agrees(self, row: int, others: Positions, named: set[Statistic]) -> bool:
         """Whether most of the row's figures are one of these statistics of the other rows."""
         pairs = self._against(row, others) if named else ()
-        agree = [any(_rounds_to(f(rest), it) for f in named) for it, rest in pairs]
+        # A column with one value, such as the year, is its own mean.
+        telling = ((it, rest) for it, rest in pairs if named == {np.sum} or (rest != it).any())
+        agree = [any(_rounds_to(f(rest), it) for f in named) for it, rest in telling]
         return 2 * sum(agree) > len(agree)
 
     def _sums(self, row: int, others: Positions) -> int:

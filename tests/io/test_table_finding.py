@@ -36,6 +36,10 @@ from sample_files import BODY, loaded
         "(a) provisional,,",
         "Downloaded:,2020-01-01,",
         "Insgesamt,23,28.4\n______\n© The office",
+        "______\n(C)opyright The office\nStand: 04.01.2021",
+        "Mean,4.6,5.68\nS.D.,3.36,3.16",
+        "Mittelwert,4.6,5.68\nStandardabweichung,3.36,3.16",
+        "Mean,4.6,5.68\nSD,3.36,3.16\nSkewness,0.3,0.4\n95% CI,4.2,3.9",
     ],
 )
 def test_summaries_under_a_table_are_left_out(foot):
@@ -65,11 +69,43 @@ def test_summaries_under_a_table_are_left_out(foot):
         "Name of student,x,y\nz,absent,absent" + BODY[5:],
         "Country,GDP per capita\nA,NaN\nB,1\nC,2",
         "Country,GDP per capita\nA,..\nB,1\nC,2",
+        "id,arm,result\nP1,drug,Partial Response\nP2,none,No Response\nP3,drug,Stable",
+        "user,text,mood\na,fine,pos\nb,where is my order?,neg\nc,late,neg\nd,good,pos",
+        "school,year,grade,y\nAll Saints,2023,8,91.5\nB,2023,8,56\nC,2023,8,70\nD,2023,8,61",
+        "heat,time,y\n160,10,60\n180,10,72\n160,30,54\n180,30,68\n160,10,62\n180,30,70\n170,20,64",
+        "g,x,y,z\nz,unknown,not measured,refused\na,1,2,3\nb,2,5,1\nc,4,4,9",
+        "g,x,y,z\na,1,2,3\nb,2,5,1\nc,4,4,9\nz,ND,BDL,trace\nd,3,7,2",
+        "g,x,y,z\na,1,2,3\nb,2,5,1\nc,4,4,9\nz,ill,away,late",
         "name,,score\nAnn,F,NA\nBob,M,3\nCy,M,4\nDi,F,5",
     ],
 )
 def test_real_rows_are_kept(content):
     assert len(loaded(content)[0]) == len(content.splitlines()) - 1
+
+
+@pytest.mark.parametrize(
+    ("content", "rows", "words"),
+    [
+        (BODY + "Mean,4.6,5.68\nTarget,5,6", 6, '"Target" is kept'),
+        (BODY + "#f,99,199\ng,3,3\nh,5,5", 8, "Kept line 7"),
+        ("g,x,y,z\nAnn,yes,no,maybe\na,1,2,3\nb,2,5,1\nc,4,4,9", 3, "Left out line 2"),
+    ],
+)
+def test_a_row_in_doubt_gets_a_warning(content, rows, words):
+    frame, result = loaded(content)
+    assert len(frame) == rows
+    assert any(words in note.text for note in result.notes if note.level == "warning")
+
+
+def test_summaries_with_no_label_show_by_their_figures():
+    rows = "a,b,c\n1.2,3.4,10\n2.3,4.1,12\n3.1,5.9,15\n4.8,6.2,19\n5.5,7.7,22\n"
+    assert len(loaded(rows + "\n3.38,5.46,15.6\n1.76,1.72,4.93")[0]) == 5
+    assert len(loaded(rows + ",27.3,78\n,,4")[0]) == 5
+
+
+def test_a_header_and_its_units_may_both_be_comments():
+    frame = loaded("# time,temp,pres\n# s,K,Pa\n1,273.1,100\n2,274.5,103\n3,275.9,104")[0]
+    assert (list(frame), len(frame)) == (["time", "temp", "pres"], 3)
 
 
 def test_totals_at_either_end_show_by_their_sums():
