@@ -36,14 +36,15 @@ _KINDS = {
 _COMMENT = re.compile(r"#($|#|\s(?!of )|\D\S*[a-z].*[ :=]|[a-z][ :=])|// |% |[-=_]{3}[-=_+ ]*$|```")
 _MARKED = re.compile(r"(?i)[*©†]|(source|note|quelle|fuente|copyright|confidential)s?\b|table \d")
 _SENTENCE = re.compile(r"\(.*\)$|\(?\w\) |.*:$|\S+ (.+ )?[a-z]+ .*[a-z)][.!]$|(\S+ +){7}")
-_QUESTION = re.compile(r'^\{"|\w!!\w|\w \w+\?$|^(Open-Ended )?Response$')  # as in surveys
+_QUESTION = re.compile(r'^\{"|\w!!\w|\w \w+\?$|^(Open-Ended )?Response$')  # of surveys
 _EXCUSE = re.compile(  # what people write in place of a figure
     r"(?i).*\b(not?|don.t)\b.+|absent|unknown|missing|refused|declined|pending|none"
     r"|trace|bdl|nd|tb[ad]"
 )
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|(in|per|sq\.?) .+|(?![<>\d])\S*[/°%$€£¥²³]\S*|USD|EUR|GBP|CHF|pp[mb]|mmHg|K|ft|in"
-    r"|[kcdmnµuMh]?([mglLsWVJN][23]?|Pa|Hz|Wh|mol|cal)|(?i:deg\w*|people|float|int\w*|numeric"
+    r"[(\[].*[)\]]|(in|per|sq\.?) .+|(?![<>\d])\S*[/°%$€£¥²³]\S*|USD|EUR|GBP|CHF|pp[mb]|mmHg"
+    r"|K|ft|in|[kcdmnµuMh]?([mglLsWVJN][23]?|Pa|Hz|Wh|mol|cal)"
+    r"|(?i:deg\w*|people|float|int\w*|numeric"
     r"|((kilo|centi|milli)?(met[er]{2}|gram|lit[er]{2})|year|yr|month|week|day|hour|h|min|sec"
     r"|dollar|euro|pound|lb|unit|percent|count|ton(ne)?|thousand|million)s?)"
 )

@@ -12,7 +12,7 @@ from modeldsl.estimators.problem import Problem
 from modeldsl.search.folds import Folding
 from modeldsl.search.selection import Choice
 from modeldsl.search.splits import Fold
-from modeldsl.search.tuning import ErrorCurve, cross_validated
+from modeldsl.search.tuning import ErrorCurve, cross_validated, suits_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,5 +62,7 @@ class Components:
         def errors_on(number: int, fold: Fold) -> Floats:
             return ComponentPath(fold.training, self.method).errors(fold.test, counts)
 
-        errors, standard_errors = cross_validated(problem, self.folding, errors_on)
+        errors, standard_errors = cross_validated(
+            problem, self.folding, errors_on, suits_threads(problem)
+        )
         return ComponentCurve(errors, standard_errors, np.array(counts))

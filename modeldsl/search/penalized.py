@@ -14,11 +14,12 @@ from modeldsl.estimators.problem import Problem
 from modeldsl.search.folds import Folding
 from modeldsl.search.selection import Choice
 from modeldsl.search.splits import Fold
-from modeldsl.search.tuning import ErrorCurve, cross_validated
+from modeldsl.search.tuning import ErrorCurve, cross_validated, suits_threads
 
 _FURTHER = 20  # values of λ by which the grid goes on at a time
 _FURTHEST = 3 * GRID_SIZE  # and in all, at either end
 _STILL = 1e-5  # a fit whose held-out error changes by less than this share has stopped moving
+_FEW_ROWS = 500  # with no more, Newton's steps are too short to gain from a second thread
 _HEAVY = 0.01  # of the root of the error: a penalty that can keep a real column out
 _PERFECT = 1e-14  # and so has one with this share of the largest error left
 
@@ -129,7 +130,9 @@ class _Folds:
             self.ends[number, stop] = Stretch(fits[-1].places, fits[-1].slopes[-1:].copy())
             return path.errors(self.losses.on(fold.positions, fold.test), fits)
 
-        return cross_validated(self.problem, self.penalty.folding, errors_on)
+        has_large_products = self.path.is_closed_form or len(self.problem) > _FEW_ROWS
+        is_paired = has_large_products and suits_threads(self.problem)
+        return cross_validated(self.problem, self.penalty.folding, errors_on, is_paired)
 
 
 def _is_falling_at_end(errors: Floats) -> bool:
@@ -151,7 +154,9 @@ def _standardized(path: PenaltyPath, fits: list[Stretch], first: int) -> tuple[P
     for fit in fits:
         slopes = path.basis.coefficients(fit.places, fit.slopes)[:, first:]
         places = np.flatnonzero(slopes.any(axis=0))
-        parts.append((places, slopes[:, places] * path.basis.sds[first + places]))
+        parts.append((places, slopes.take(places, axis=1) * path.basis.sds[first + places]))
+    if len(parts) == 1:
+        return parts[0]
     entered = np.unique(np.concatenate([places for places, _ in parts]))
     trace, row = np.zeros((sum(len(slopes) for _, slopes in parts), len(entered))), 0
     for places, slopes in parts:

@@ -17,8 +17,6 @@ from modeldsl.estimators.problem import Problem
 from modeldsl.search.folds import Folding
 from modeldsl.search.splits import Fold, Folds, Splits, check_some
 
-# Between these sizes of table, two folds are fitted at once. A smaller one's time goes in Python,
-# which threads cannot share, and a larger one's copies would take too much memory.
 _FEW_VALUES, _MANY_VALUES = 500_000, 5_000_000
 
 
@@ -34,18 +32,29 @@ class ErrorCurve:
         return int((self.errors <= self.errors[lowest] + allowance).argmax())
 
 
+def suits_threads(problem: Problem) -> bool:
+    """A smaller table's time goes in Python, which threads cannot share, and a larger one's copies
+    would take too much memory.
+    """
+    return _FEW_VALUES < len(problem) * problem.scope.width < _MANY_VALUES
+
+
 def cross_validated(
-    problem: Problem, folding: Folding, errors_on: Callable[[int, Fold], Floats]
+    problem: Problem, folding: Folding, errors_on: Callable[[int, Fold], Floats], is_paired: bool
 ) -> Floats:
     """The mean over folds of each fit's held-out error, and its standard error: (2, fits).
 
     `errors_on` takes a fold's number, which runs on from one repeat to the next, and the fold.
+    If `is_paired`, two folds are fitted at once.
     Repeats are no new rows, so they steady the standard error but do not shrink it.
     """
     passes = folding.splits(problem)
     count = sum(map(len, passes))
     firsts = accumulate(map(len, passes), initial=1)
-    each = [_one_pass(problem, s, errors_on, first, count) for s, first in zip(passes, firsts)]
+    each = [
+        _one_pass(problem, s, errors_on, first, count, is_paired)
+        for s, first in zip(passes, firsts)
+    ]
     scores = np.mean(each, axis=0)
     return np.where(np.isnan(scores), np.inf, scores)  # a prediction overflowed
 
@@ -63,6 +72,7 @@ def _one_pass(
     errors_on: Callable[[int, Fold], Floats],
     first: int,
     count: int,
+    is_paired: bool,
 ) -> Floats:
     def score(number: int, fold: Fold) -> tuple[Floats, float]:
         with np.errstate(all="ignore"):  # a thread starts with NumPy's own settings
@@ -75,7 +85,6 @@ def _one_pass(
             if len(fold.test):
                 yield number, fold
 
-    is_paired = _FEW_VALUES < len(problem) * problem.scope.width < _MANY_VALUES
     errors, weights = zip(*(_two_at_a_time if is_paired else starmap)(score, numbered()))
     return mean_and_error(errors, weights)
 

@@ -285,7 +285,7 @@ def test_a_kept_term_that_fits_perfectly_leaves_the_others_nothing(mix):
 
 
 def test_two_folds_at_a_time_give_the_same_curve(monkeypatch):
-    problem, penalty = simulated(0, 40, 60, "poisson"), Penalty(0.5, "min", Folding(5))
+    problem, penalty = simulated(0, 600, 30, "poisson"), Penalty(0.5, "min", Folding(5))
     one_by_one = penalty.curve(problem)
     monkeypatch.setattr(tuning, "_FEW_VALUES", 0)
     assert penalty.curve(problem).errors == pytest.approx(one_by_one.errors, rel=1e-12)

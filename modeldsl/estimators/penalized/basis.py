@@ -43,6 +43,11 @@ class Basis(ABC):
     def coefficients(self, places: Positions, slopes: Floats) -> Floats:
         """On the design's columns, from slopes on some of these: a row for each fit."""
 
+    def _on_every_column(self, places: Positions, slopes: Floats) -> Floats:
+        whole = np.zeros((len(slopes), len(self.costs)))
+        whole[:, places] = slopes
+        return whole
+
 
 class Standardized(Basis):
     """The intercept and the kept terms are free. Then comes a column for each of the design's,
@@ -125,8 +130,7 @@ class Standardized(Basis):
         return pulls
 
     def coefficients(self, places: Positions, slopes: Floats) -> Floats:
-        whole = np.zeros((len(slopes), len(self.costs)))
-        whole[:, places] = slopes
+        whole = self._on_every_column(places, slopes)
         penalized = whole[:, self.free :]
         free = whole[:, : self.free] - penalized @ self._loadings
         for start, whitening in self._whitenings.items():
@@ -167,8 +171,7 @@ class Principal(Basis):
         return np.vstack([free, self._turn @ (self._z.T @ z if self._is_wide else z)])[places]
 
     def coefficients(self, places: Positions, slopes: Floats) -> Floats:
-        whole = np.zeros((len(slopes), len(self.columns)))
-        whole[:, places] = slopes
+        whole = self._on_every_column(places, slopes)
         turned = whole[:, self.free :] @ self._turn
         whole = np.hstack([whole[:, : self.free], turned @ self._z.T if self._is_wide else turned])
         return self._standardized.coefficients(np.arange(whole.shape[1]), whole)
