@@ -47,6 +47,7 @@ WORKLOADS = {
     "wide_poisson": Workload("lasso", "poisson", 200, 5000),
     "ridge": Workload("ridge", "gaussian", 200, 5000),
     "square": Workload("lasso", "gaussian", 3000, 1000, real=100),
+    "small_square": Workload("lasso", "gaussian", 300, 300),
     "tall_logistic": Workload("lasso", "binomial", 20_000, 100),
     "small": Workload("lasso", "gaussian", 263, 19, real=6, correlation=0.9),
     "genes": Workload("lasso", "gaussian", 200, 50_000),
