@@ -134,7 +134,7 @@ def _of_penalty(report: PenalizedReport, model: Model) -> Figure:
     errors = Panel(
         [Ranges(logs, error - reach, error + reach, color=MUTED), Line(logs, error, None), *chosen],
         across,
-        Axis(f"{measure} ± 1 SE"),
+        Axis(f"{measure} ± 1 SE", limits=_short_of_blow_up(error, reach)),
     )
     slopes = curve.slopes / model.response_unit
     largest = np.argsort(-np.abs(slopes).max(axis=0))[:100]
@@ -146,3 +146,9 @@ def _of_penalty(report: PenalizedReport, model: Model) -> Figure:
     sizes = Panel([*traces[::-1], *chosen], across, Axis("Standardized coefficient"))
     legend = [names[column] for column in largest[:_NAMED_TRACES]]
     return Figure(f"{report.title} path of {model.name}", [errors, sizes], 2, legend)
+
+
+def _short_of_blow_up(errors: Values, reach: Values) -> tuple[float, float] | None:
+    """One wild prediction at a small λ would flatten the part of the curve that matters."""
+    top = 2 * (errors[0] + reach[0])
+    return (0, top) if max(errors) > 2 * top else None

@@ -162,6 +162,14 @@ def test_a_quick_curve_does_not_swing_among_near_copies_with_an_outlier(monkeypa
     assert rough.curve.errors[:60] == pytest.approx(fine.curve.errors[:60], rel=1e-2)
 
 
+def test_a_logistic_path_converges_among_heavy_tailed_columns_that_separate():
+    random = np.random.default_rng(506)
+    x = np.exp(random.normal(size=(100, 70)) + 1.5 * random.normal(size=(100, 1)))
+    data = pd.DataFrame(x).add_prefix("x").assign(y=(random.random(100) < 0.4) * 1)
+    (result,) = modeldsl.run("lasso y ~ . family binomial folds 3", {"d": data})
+    assert np.isfinite(result.tables["path"].cv_error).all()
+
+
 def test_the_grid_waits_for_real_columns_when_a_steady_one_stands_in_for_the_intercept():
     random = np.random.default_rng(0)
     data = pd.DataFrame({"year": 2008 + random.normal(size=200), "x": random.normal(size=200)})

@@ -77,6 +77,10 @@ class ActiveSet:
             ratio = min(max(ratio, change @ earlier / size), 1)
         ahead = past[-1] + ratio * change
         ahead[(self.norm.sums(ahead * past[-1], slice(None)) <= 0) & self._is_held] = 0
+        if not self.loss.is_quadratic and change @ change > 1:
+            # A long leap can land where predictions are certain and wrong, and steps are no guide.
+            before, after = self.loss.deviance(self.products.fitted(np.array([past[-1], ahead])))
+            return ahead if after <= before else past[-1]
         return ahead
 
     def minimum(
@@ -89,7 +93,7 @@ class ActiveSet:
         rounding = max(self.objective.rounding, _NEGLIGIBLE * tolerance)
         holds, ridges = strength * self.unit_holds, strength * self.unit_ridges
         far = max(tolerance, _FAR * strength * self.objective.mix)
-        before, was_fresh = np.inf, False
+        before, was_fresh, has_overshot = np.inf, False, False
         for count in range(_MOST_STEPS):
             if count == _SINGLE_STEPS:  # its rounding may be what holds the steps back
                 self._may_be_single = False
@@ -122,7 +126,8 @@ class ActiveSet:
             elif len(joining):
                 self.curvature.join(active, ridges[joining])
             step = self._step(slopes, tilt, directions * (holds > 0))
-            if isinstance(norm, Groups) or self._may_overshoot(step, tilt, worst > before):
+            has_overshot |= worst > before  # from then on every step is checked, so none can cycle
+            if isinstance(norm, Groups) or self._may_overshoot(step, tilt, has_overshot):
                 step = self._shortened(slopes, step, pull, holds, ridges)
             slopes = slopes + step
             if worst <= tolerance and step @ step <= reach**2:
@@ -185,11 +190,11 @@ class ActiveSet:
         step[active] += goal
         return step
 
-    def _may_overshoot(self, step: Floats, tilt: Floats, last_did: bool) -> bool:
+    def _may_overshoot(self, step: Floats, tilt: Floats, has_overshot: bool) -> bool:
         if self.is_constant:
             return False
         is_long = not self.loss.is_quadratic and not step @ step < 1
-        return last_did or is_long or float(step @ tilt) > _SAFE_GAIN * self.objective.deviance
+        return has_overshot or is_long or float(step @ tilt) > _SAFE_GAIN * self.objective.deviance
 
     def _shortened(
         self, slopes: Floats, step: Floats, pull: Floats, holds: Floats, ridges: Floats
