@@ -19,9 +19,9 @@ from modeldsl.search.tuning import ErrorCurve, cross_validated, suits_threads
 _FURTHER = 20  # values of λ by which the grid goes on at a time
 _FURTHEST = 3 * GRID_SIZE  # and in all, at either end
 _STILL = 1e-5  # a fit whose held-out error changes by less than this share has stopped moving
-_FEW_ROWS = 500  # with no more, Newton's steps are too short to gain from a second thread
-_HEAVY = 0.01  # of the root of the error: a penalty that can keep a real column out
 _PERFECT = 1e-14  # and so has one with this share of the largest error left
+_HEAVY = 0.01  # of the root of the error: a penalty that can keep a real column out
+_FEW_ROWS = 500  # with no more, Newton's steps are too short to gain from a second thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +110,8 @@ class _Folds:
         self, penalty: Penalty, problem: Problem, path: PenaltyPath, losses: Losses
     ) -> None:
         self.penalty, self.problem, self.path = penalty, problem, path
-        self.ends: dict[tuple[int, int], Stretch] = {}  # by fold and place on the grid
         self.losses = losses
+        self.ends: dict[tuple[int, int], Stretch] = {}  # by fold and place on the grid
         self.all_scores: Floats | None = None
 
     def scores(self, first: int, stop: int) -> Floats:

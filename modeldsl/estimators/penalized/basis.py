@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from modeldsl.core.columns import Floats, Positions
-from modeldsl.estimators.penalized.design import Design, subtract
+from modeldsl.estimators.penalized.design_rows import DesignRows, subtract
 from modeldsl.estimators.penalized.loss import Loss
 from modeldsl.estimators.problem import Problem
 from modeldsl.linalg.arrays import lengths_of
@@ -32,7 +32,7 @@ class Basis(ABC):
         return np.arange(len(self.costs))
 
     @abstractmethod
-    def at(self, places: Positions, design: Design | None = None) -> Floats:
+    def at(self, places: Positions, design: DesignRows | None = None) -> Floats:
         """Some columns, in order and with whole groups: (places, rows). `design` is other rows'."""
 
     def pulls(self, residuals: Floats, roughly: bool = False) -> Floats:
@@ -111,7 +111,7 @@ class Standardized(Basis):
                 block[:] = whitening @ block
         return columns
 
-    def at(self, places: Positions, design: Design | None = None) -> Floats:
+    def at(self, places: Positions, design: DesignRows | None = None) -> Floats:
         free = self._free
         if design:
             used = np.flatnonzero(self._recipes.any(axis=0))
@@ -163,7 +163,7 @@ class Principal(Basis):
         self.columns = np.vstack([free, scores])
         self.costs = np.repeat([0.0, 1.0], [self.free, len(scores)])
 
-    def at(self, places: Positions, design: Design | None = None) -> Floats:
+    def at(self, places: Positions, design: DesignRows | None = None) -> Floats:
         if not design:
             return self.columns[places]
         standardized = self._standardized
@@ -190,7 +190,7 @@ def _whitening(columns: Floats) -> tuple[Floats, int, Floats]:
     return whitening, rank, axes.T[rank:]
 
 
-def _orthonormal(recipes: Floats, design: Design) -> tuple[Floats, Floats]:
+def _orthonormal(recipes: Floats, design: DesignRows) -> tuple[Floats, Floats]:
     """Recipes for orthonormal columns of the same span, and the columns. As in an ordinary fit, one
     that adds nothing to those before it is left out."""
     used = np.flatnonzero(recipes.any(axis=0))

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from modeldsl.core.columns import Floats, Positions
-from modeldsl.estimators.penalized.design import Design, Table
+from modeldsl.estimators.penalized.design_rows import DesignRows, SharedTable
 from modeldsl.estimators.problem import Problem
 from modeldsl.linalg.arrays import row_squares
 from modeldsl.linalg.r_factor import r_factor
@@ -27,7 +27,7 @@ _LEAST_GAIN = 1e-5  # in the share of deviance explained, for which glmnet's pat
 
 class Loss(ABC):
     is_quadratic: bool
-    design: Design
+    design: DesignRows
     constant: Floats  # a column of ones, scaled
     response: Floats  # scaled
 
@@ -60,11 +60,11 @@ class Squares(Loss):
 
     is_quadratic = True
 
-    def __init__(self, design: Design, constant: Floats, response: Floats) -> None:
+    def __init__(self, design: DesignRows, constant: Floats, response: Floats) -> None:
         self.design, self.constant, self.response = design, constant, response
 
     @classmethod
-    def of(cls, problem: Problem, design: Design) -> Squares:
+    def of(cls, problem: Problem, design: DesignRows) -> Squares:
         return cls(design, design.scale, problem.target * design.scale)
 
     @classmethod
@@ -77,7 +77,7 @@ class Squares(Loss):
             triangle = r_factor(with_ones, problem.weights)
             rows = triangle[:, 1:]
         scale = np.full(len(rows), problem.total_weight**-0.5)
-        design = Design(Table(rows[:, :-1].T), scale)
+        design = DesignRows(SharedTable(rows[:, :-1].T), scale)
         return cls(design, triangle[:, 0] * scale, rows[:, -1] * scale)
 
     @property
@@ -103,7 +103,7 @@ class Deviance(Loss):
 
     is_quadratic = False
 
-    def __init__(self, problem: Problem, design: Design) -> None:
+    def __init__(self, problem: Problem, design: DesignRows) -> None:
         self.design, self.y, self.family = design, problem.y, problem.family
         self.scale = self.constant = design.scale
         self.offset, self.shares = problem.offset, self.scale**2
@@ -132,13 +132,16 @@ class Deviance(Loss):
         return self.constant * (level if self.offset is None else level - self.shares @ self.offset)
 
 
-def loss_of(problem: Problem, table: Table | None = None, rows: Positions | None = None) -> Loss:
+def loss_of(
+    problem: Problem, table: SharedTable | None = None, rows: Positions | None = None
+) -> Loss:
     """If the problem is some `rows` of a `table`, its columns are not copied."""
     is_linear = problem.family.is_linear
     if is_linear and len(problem) > 2 * problem.scope.width:
         return Squares.reduced(problem)
     weights = np.ones(len(problem)) if problem.weights is None else problem.weights
-    design = Design(table or Table(problem.x.T), np.sqrt(weights / problem.total_weight), rows)
+    scale = np.sqrt(weights / problem.total_weight)
+    design = DesignRows(table or SharedTable(problem.x.T), scale, rows)
     return Squares.of(problem, design) if is_linear else Deviance(problem, design)
 
 

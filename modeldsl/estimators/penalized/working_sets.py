@@ -119,6 +119,7 @@ class _Screen:
         self._basis, self._objective, self._precision = basis, objective, precision
         self._unit, self._norm = objective.pull_size or 1, norm_of(basis.groups)
         self._costs, self._is_free = np.maximum(basis.costs, 1), basis.costs == 0
+        self._slack = _ROUGH_SLACK if precision.is_rough else _SLACK
         self._needed = self._is_free
         self._seen: list[tuple[float, Floats]] = []  # the last two λ that were checked, and pulls
         if objective.mix and len(basis.costs) > 2 * _CANDIDATES:
@@ -156,9 +157,7 @@ class _Screen:
             claims = self._norm.lengths(pulls) / self._costs
             claims[:, fits.places] = 0
             limits = self._objective.mix * strengths[checked] / self._unit
-            is_wrong = claims.max(axis=1) > limits * (
-                1 + (_ROUGH_SLACK if self._precision.is_rough else _SLACK)
-            )
+            is_wrong = claims.max(axis=1) > limits * (1 + self._slack)
             if not is_wrong.any():
                 self._seen = [self._seen[-1], (strengths[-1], pulls[-1])]
                 self._needed = self._is_free

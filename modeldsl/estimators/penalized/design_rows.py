@@ -1,7 +1,7 @@
 """The design's columns on some of its rows, without a copy of them.
 
 Copying and standardising a wide table for each fold would cost as much as fitting it. So the folds
-share one `Table`, and take from it only products, and the few columns that they work on.
+share one `SharedTable`, and take from it only products, and the few columns that they work on.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ _LEAST_LEFT = 1e-2  # of a sum of squares, for a subtraction to lose no more tha
 _RANGE = 1e30  # of a column's length, within which single precision holds its values
 
 
-class Table:
+class SharedTable:
     def __init__(self, values: Floats) -> None:
         self.values = values  # (columns, rows)
 
@@ -36,8 +36,8 @@ class Table:
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
-    table: Table
+class DesignRows:
+    table: SharedTable
     scale: Floats  # for each row
     rows: Positions | None = None  # in the table, if they are not all of its rows
 
