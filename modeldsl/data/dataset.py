@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -313,6 +314,15 @@ class Dataset:
     def sources(self, name: str) -> list[str]:
         """The columns that definitions lead back to, which have none themselves."""
         return [each for each in self.lineage(name) if not self.definition(each)]
+
+    def traced(self, names: Iterable[str]) -> dict[str, list[str]]:
+        """What each column counts as: itself, or its sources if it shares one with another.
+
+        After `let sq = x^2`, both `x` and `sq` count as `x`.
+        """
+        sources = {name: self.sources(name) for name in names}
+        uses = Counter(source for each in sources.values() for source in each)
+        return {n: each if any(uses[s] > 1 for s in each) else [n] for n, each in sources.items()}
 
     def depends_on(self, name: str, others: Iterable[str]) -> bool:
         """Whether a column is one of the others, or is defined from one."""

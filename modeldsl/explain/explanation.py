@@ -19,7 +19,6 @@ from modeldsl.explain.differences import difference, figure, level_at, obstacle,
 from modeldsl.explain.intercept import intercept_meaning
 from modeldsl.explain.joint_effects import joint_effect
 from modeldsl.explain.search_notes import search_notes
-from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.coding import CategoryCoding
 from modeldsl.formula.terms import Factor, Term
 from modeldsl.models import summaries
@@ -64,14 +63,8 @@ def sentences(model: FittedModel) -> Sequence[Sentence]:
 
 
 def _columns_by_term(model: Model) -> dict[Term, list[str]]:
-    """Where `let` made one predictor from another, as in `let sq = x^2`, both count as `x`."""
-    direct = {
-        term: [name for factor in term.factors for name in inputs_of(factor.values)]
-        for term in model.stands_for.terms
-    }
-    sources = {name: model.data.sources(name) for names in direct.values() for name in names}
-    uses = Counter(source for each in sources.values() for source in each)
-    traced = {n: each if any(uses[s] > 1 for s in each) else [n] for n, each in sources.items()}
+    direct = {term: term.inputs for term in model.stands_for.terms}
+    traced = model.data.traced(name for names in direct.values() for name in names)
     return {
         t: list(dict.fromkeys(s for n in names for s in traced[n])) for t, names in direct.items()
     }

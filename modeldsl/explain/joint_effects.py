@@ -15,7 +15,6 @@ from modeldsl.core import phrasing
 from modeldsl.core.columns import Column
 from modeldsl.core.errors import ScriptError
 from modeldsl.explain.differences import difference, obstacle, p_value
-from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.terms import Factor, Term
 from modeldsl.models.model import Model
 from modeldsl.models.reference_grid import predict_typical
@@ -88,12 +87,7 @@ def _settings(model: Model, name: str) -> list[Column]:
 def _moves(model: Model, name: str, terms: Sequence[Term]) -> list[tuple[str, Column]]:
     """Changes in a column that are worth describing, each with its two ends."""
     column, settings = model.frame.column(name), _settings(model, name)
-    moving = {
-        factor
-        for term in terms
-        for factor in term.factors
-        if any(model.data.depends_on(each, [name]) for each in inputs_of(factor.values))
-    }
+    moving = {factor for term in terms for factor in term.factors if model.moves_with(factor, name)}
     if moving == {Factor.of(ex.Name(name))} and column.kind == "number" and len(settings) > 2:
         return [(f"each extra unit of {name}", Column(settings[0].values + np.array([0, 1])))]
     pairs = list(itertools.pairwise(settings)) or [(settings[0], settings[0])]

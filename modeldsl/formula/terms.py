@@ -51,6 +51,11 @@ class Factor:
         operands = (self.expression, ex.Number(self.power))
         return ex.Operation(operands, ("^",), span=self.expression.span)
 
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that it reads."""
+        return inputs_of(self.values)
+
     def __hash__(self) -> int:
         return hash(self.base)
 
@@ -72,6 +77,10 @@ class Term:
         for factor in self.factors:
             powers[factor.base] += factor.power
         return dict(powers)
+
+    @property
+    def inputs(self) -> list[str]:
+        return [name for factor in self.factors for name in factor.inputs]
 
     def is_below(self, other: Term) -> bool:
         """Whether hierarchy lets the other term into a model only with this one."""

@@ -12,7 +12,6 @@ import numpy as np
 
 from modeldsl.core.columns import Floats
 from modeldsl.core.errors import ScriptError
-from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.coding import numbers_of
 from modeldsl.inference.influence import working_regression
 from modeldsl.linalg.updatable_qr import TOLERANCE
@@ -71,7 +70,7 @@ def _design_columns(model: Model, columns: Sequence[str]) -> list[int]:
     return [
         place
         for term, block in zip(model.formula.terms, model.frame.design.blocks)
-        if not columns or any(set(inputs_of(f.values)) & set(columns) for f in term.factors)
+        if not columns or set(term.inputs) & set(columns)
         for place in block
         if model.estimates.estimated[place]
     ]

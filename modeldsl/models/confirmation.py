@@ -13,7 +13,6 @@ import pandas as pd
 from modeldsl.core.columns import Floats, Mask, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.estimators.problem import Problem
-from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.terms import Formula
 from modeldsl.models.attempts import Attempts, attempted
 from modeldsl.models.averaging import AveragedModel
@@ -176,8 +175,7 @@ def _through_parents(recipe: Recipe) -> Callable[[Positions], float]:
         places[used] = used[order]
         own = with_rows(recipe, places).learnt_from(np.arange(len(used)))
         problem, terms = own.problem(), own.scope.formula.terms
-        reads = ([name for f in term.factors for name in inputs_of(f.values)] for term in terms)
-        unmoved = np.array([moved.isdisjoint(names) for names in reads], bool)
+        unmoved = np.array([moved.isdisjoint(term.inputs) for term in terms], bool)
         choice = own.selection.choose(problem)
         # The searches may each have their own criterion, so it goes by a test.
         return gain(Choice(favoured(choice)), problem, unmoved)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -14,7 +13,6 @@ from modeldsl.core import phrasing, progress
 from modeldsl.core.columns import Column, Floats, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.data.dataset import Dataset
-from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.families.links import IDENTITY, LOGIT
 from modeldsl.formula.coding import CategoryCoding, numbers_of
 from modeldsl.formula.terms import Factor
@@ -52,10 +50,8 @@ class Curve:
 def subjects(model: Model) -> list[str]:
     """Its columns. Where `let` made one from another, as in `let sq = x^2`, both count as `x`."""
     factors = model.predictor.formula.factors
-    sources = {name: model.data.sources(name) for f in factors for name in inputs_of(f.values)}
-    uses = Counter(source for each in sources.values() for source in each)
-    traced = (each if any(uses[s] > 1 for s in each) else [n] for n, each in sources.items())
-    return list(dict.fromkeys(name for each in traced for name in each))
+    traced = model.data.traced(name for factor in factors for name in factor.inputs)
+    return list(dict.fromkeys(name for each in traced.values() for name in each))
 
 
 def checked_subjects(model: Model, asked: Sequence[str]) -> list[str]:
@@ -70,12 +66,7 @@ def checked_subjects(model: Model, asked: Sequence[str]) -> list[str]:
 
 
 def _factors_of(model: Model, name: str) -> list[Factor]:
-    """Those that move with a column."""
-    return [
-        factor
-        for factor in model.predictor.formula.factors
-        if any(model.data.depends_on(each, [name]) for each in inputs_of(factor.values))
-    ]
+    return [factor for factor in model.predictor.formula.factors if model.moves_with(factor, name)]
 
 
 class _Rows:

@@ -16,7 +16,7 @@ from modeldsl.data.replay import Preparation
 from modeldsl.estimators.fit import Estimates, Fit
 from modeldsl.expressions.evaluator import inputs_of
 from modeldsl.formula.design import Design
-from modeldsl.formula.terms import Formula
+from modeldsl.formula.terms import Factor, Formula
 from modeldsl.inference.covariance import Covariance
 from modeldsl.models.fitted_model import FittedModel, Training
 from modeldsl.models.model_frame import ModelFrame
@@ -90,6 +90,10 @@ class Model(FittedModel):
         if self.report and self.is_shrunk and (terms := len(self.formula.terms)) > 6:
             return f"{self.report.title} of {self.response.name} on {terms:,} terms"
         return str(self.formula)
+
+    def moves_with(self, factor: Factor, name: str) -> bool:
+        """Whether a change in the column changes the factor."""
+        return any(self.data.depends_on(each, [name]) for each in factor.inputs)
 
     def right_sides(self, formulas: Iterable[str]) -> list[str]:
         """Printed formulas of this model's response, without it."""
@@ -167,7 +171,7 @@ def require_errors(name: str, estimates: Estimates, what: str) -> None:
 
 
 def _ranges(formula: Formula, rows: Dataset) -> dict[str, Column]:
-    names = dict.fromkeys(name for factor in formula.factors for name in inputs_of(factor.values))
+    names = dict.fromkeys(name for factor in formula.factors for name in factor.inputs)
     ranges = {}
     for name, column in ((name, rows.columns[name]) for name in names):
         if column.levels is None and len(present := column.values[~column.missing]):

@@ -156,15 +156,11 @@ def _stands_alone(model: FittedModel) -> Mask:
     terms = model.formula.terms
     products = (term for term in terms if _is_product(term))
     is_alone = np.ones(len(terms), bool)
-    if tied := {name for term in products for name in _inputs(term)}:
-        is_alone[:] = [tied.isdisjoint(_inputs(term)) for term in terms]
+    if tied := {name for term in products for name in term.inputs}:
+        is_alone[:] = [tied.isdisjoint(term.inputs) for term in terms]
     alone = columns_of(model.design, is_alone)
     alone[: model.formula.intercept] = False
     return alone
-
-
-def _inputs(term: Term) -> list[str]:
-    return [name for factor in term.factors for name in inputs_of(factor.values)]
 
 
 def _is_product(term: Term) -> bool:
