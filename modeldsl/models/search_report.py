@@ -19,13 +19,11 @@ from modeldsl.inference.near_ties import NEAR_TIE, paired_difference
 from modeldsl.search.components import Components, ComponentsResult
 from modeldsl.search.criteria import CRITERIA, CriterionContext, Fits, r2, without_dust
 from modeldsl.search.criterion_context import scope_dispersion
-from modeldsl.search.held_out import HeldOut
 from modeldsl.search.penalized import Curve, PenalizedResult, Penalty
-from modeldsl.search.scorers import Candidate
+from modeldsl.search.scorers import Candidate, OutOfSample
 from modeldsl.search.selection import Search, Selection
 from modeldsl.search.stepwise import Ending, Stepwise, StepwiseResult
 from modeldsl.search.subsets.branch_and_bound import Subsets, SubsetsResult
-from modeldsl.search.validated import Validated
 
 _MOST_RIVALS = 5
 
@@ -245,7 +243,7 @@ def _rivals(outcome: Outcome, best: Candidate, others: Sequence[Candidate]) -> l
     if best.deviance <= scorer.in_sample.perfect or outcome.search.one_se:
         return []
     others = others[: _MOST_RIVALS if criterion.is_information else 1]
-    if isinstance(scorer, HeldOut | Validated):
+    if isinstance(scorer, OutOfSample):
 
         def losses(entry: Candidate) -> Floats:
             scorer.reset(entry.model)

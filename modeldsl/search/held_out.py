@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,11 +11,9 @@ import numpy as np
 from modeldsl.core.columns import Floats, Mask, Positions
 from modeldsl.core.errors import ScriptError
 from modeldsl.estimators.problem import Problem, applied
-from modeldsl.linalg.arrays import (
-    row_squares,
-)
+from modeldsl.linalg.arrays import row_squares
 from modeldsl.search.criteria import Fits
-from modeldsl.search.scorers import InSample, LinearScorer, Scorer, in_sample_scorer
+from modeldsl.search.scorers import InSample, LinearScorer, OutOfSample, in_sample_scorer
 from modeldsl.search.splits import Folds, Splits, check_some
 from modeldsl.search.tuning import mean_and_error
 
@@ -24,21 +21,15 @@ _LEAST_GAP = 1e-8  # a leverage this near 1 means that nothing else predicts the
 _BATCH_VALUES = 1 << 20
 
 
-class HeldOut(Scorer):
-    def __init__(self, whole: InSample, passes: list[Splits], scored: Mask) -> None:
-        self.passes = passes
-        self.whole, self.problem, self.scored = whole, whole.problem, check_some(scored)
+class HeldOut(OutOfSample):
+    def __init__(
+        self, whole: InSample, passes: list[Splits], scored: Mask, trained: Iterable[InSample] = ()
+    ) -> None:
+        super().__init__(whole, trained)
+        self.passes, self.scored = passes, check_some(scored)
         weights = np.ones(len(scored)) if self.problem.weights is None else self.problem.weights
-        self.weights = weights[scored]
+        self.weights: Floats = weights[scored]
         self.total_weight = float(self.weights.sum())
-
-    @property
-    def model(self) -> Mask:  # type: ignore[override]
-        return self.whole.model
-
-    @property
-    def in_sample(self) -> InSample:
-        return self.whole
 
     @cached_property
     def errs_as_much_as_its_fit(self) -> bool:
@@ -71,13 +62,6 @@ class HeldOut(Scorer):
             )
         return np.mean(each, axis=0)
 
-    @abstractmethod
-    def row_losses(self) -> Floats:
-        """The current model's deviance, before weights, on each scored row when it is held out.
-
-        It has a row for each pass.
-        """
-
 
 class LeaveOneOut(HeldOut):
     """A linear model's residual over one less its leverage is its error on that row held out.
@@ -98,12 +82,6 @@ class LeaveOneOut(HeldOut):
         super().__init__(LinearScorer(problem, model, with_coefficients=True), [splits], scored)
         self._copies = None if problem.originals is None else copies[scored]
         self._x, self._y = rooted[scored, :-1], rooted[scored, -1]
-
-    def reset(self, model: Mask) -> None:
-        self.whole.reset(model)
-
-    def move(self, term: int) -> None:
-        self.whole.move(term)
 
     def _leverage(self) -> Floats:
         return row_squares(self._x[:, self.whole.qr.kept] @ self.whole.qr.inverse)
@@ -189,15 +167,8 @@ class CrossValidated(HeldOut):
                 test = fold.test if known.all() else fold.test.take(np.flatnonzero(known))
                 scorer = in_sample_scorer(fold.training, model, True)
                 self._folds.append(_Trained(repeat, scorer, test, fold.positions[known]))
-        super().__init__(in_sample_scorer(problem, model), passes, scored)
-
-    def reset(self, model: Mask) -> None:
-        for scorer in (self.whole, *(fold.scorer for fold in self._folds)):
-            scorer.reset(model)
-
-    def move(self, term: int) -> None:
-        for scorer in (self.whole, *(fold.scorer for fold in self._folds)):
-            scorer.move(term)
+        trained = [fold.scorer for fold in self._folds]
+        super().__init__(in_sample_scorer(problem, model), passes, scored, trained)
 
     def _pooled(self, deviances: Iterable[Floats]) -> Floats:
         """With repeats, the criterion is the mean of theirs: for a linear model, of the RMSEs."""

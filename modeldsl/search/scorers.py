@@ -6,6 +6,7 @@ Refitting serves any estimator. The others are kernels that give its answers soo
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -105,6 +106,39 @@ class InSample(Scorer):
 
     def is_separated(self) -> bool:
         return False
+
+
+class OutOfSample(Scorer):
+    """Scores on rows held out. Scorers of the training rows follow the one of all the rows."""
+
+    weights: Floats | None  # of the scored rows
+
+    def __init__(self, whole: InSample, trained: Iterable[InSample] = ()) -> None:
+        self.whole, self.problem = whole, whole.problem
+        self._in_step = list(dict.fromkeys([whole, *trained]))
+
+    @property
+    def model(self) -> Mask:  # type: ignore[override]
+        return self.whole.model
+
+    @property
+    def in_sample(self) -> InSample:
+        return self.whole
+
+    def reset(self, model: Mask) -> None:
+        for scorer in self._in_step:
+            scorer.reset(model)
+
+    def move(self, term: int) -> None:
+        for scorer in self._in_step:
+            scorer.move(term)
+
+    @abstractmethod
+    def row_losses(self) -> Floats:
+        """The current model's deviance, before weights, on each scored row when it is held out.
+
+        It has a row for each pass.
+        """
 
 
 class RefitScorer(InSample):

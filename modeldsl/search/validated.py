@@ -14,7 +14,7 @@ from modeldsl.estimators.problem import Problem
 from modeldsl.search.criteria import Criterion, Fits
 from modeldsl.search.folds import Folding
 from modeldsl.search.held_out import GramSolver, by_width
-from modeldsl.search.scorers import InSample, LinearScorer, Scorer, in_sample_scorer
+from modeldsl.search.scorers import LinearScorer, OutOfSample, in_sample_scorer
 from modeldsl.search.splits import Folds, check_some
 
 _ROUNDING = 1e-7  # by which a quick score may miss the exact one, as a share
@@ -37,18 +37,19 @@ class Validation:
         return Criterion(self.label, "", lambda fits, of: fits.held_out, self.highest_wins, True)
 
 
-class Validated(Scorer):
+class Validated(OutOfSample):
     def __init__(
         self, problem: Problem, model: Mask, validation: Validation, folding: Folding
     ) -> None:
-        self.problem, self.validation = problem, validation
-        self.whole = self.trained = in_sample_scorer(problem, model, True)
+        self.validation = validation
+        whole = self.trained = in_sample_scorer(problem, model, True)
         if validation.rows:
             self.test = validation.rows(problem)
         else:
             (splits,) = folding.splits(problem)
             fold = Folds(problem, splits, check_some(splits.scorable(problem)))[0]
             self.trained, self.test = in_sample_scorer(fold.training, model, True), fold.test
+        super().__init__(whole, [self.trained])
         self.weights = self.test.weights
         fits = self.current()
         if np.isnan(fits.held_out) and validation.undefined and not np.isnan(fits.deviance):
@@ -56,22 +57,6 @@ class Validated(Scorer):
                 f"{validation.label} has no value: {validation.undefined}.",
                 "Use another metric, or more rows to validate on.",
             )
-
-    @property
-    def model(self) -> Mask:  # type: ignore[override]
-        return self.whole.model
-
-    @property
-    def in_sample(self) -> InSample:
-        return self.whole
-
-    def reset(self, model: Mask) -> None:
-        for scorer in {self.whole, self.trained}:
-            scorer.reset(model)
-
-    def move(self, term: int) -> None:
-        for scorer in {self.whole, self.trained}:
-            scorer.move(term)
 
     def current(self) -> Fits:
         score = self.validation.measure(self.test, self.trained.current().coefficients[None])
