@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import singledispatch
 from typing import TYPE_CHECKING
 
@@ -97,7 +97,7 @@ def _of_subsets(report: SubsetsReport, model: Model) -> Figure:
     marks += [Points(places, scores), Points(places[chosen], scores[chosen], ACCENT)]
     panels = [Panel(marks, across, Axis(report.label))]
     terms = model.recipe.scope.formula.term_names
-    has = np.array([_members(side, terms) for side in model.right_sides(table.formula)], bool)
+    has = np.array(report.models[:MAX_NAMES])
     counts = has.sum(axis=0)
     most = MAX_NAMES if len(terms) <= _MOST_UNUSED else min(np.count_nonzero(counts), MAX_NAMES)
     if len(shown := np.argsort(-counts, kind="stable")[:most]):
@@ -109,15 +109,6 @@ def _of_subsets(report: SubsetsReport, model: Model) -> Figure:
             cells.append(Ranges(rows, places[which] - 0.4, places[which] + 0.4, True, 0.8, color))
         panels.append(Panel(cells, across, Axis("In the model", [terms[term] for term in shown])))
     return Figure(report.title, panels, legend=["other models", f"chosen ({model.name})"])
-
-
-def _members(right_side: str, terms: Sequence[str]) -> list[bool]:
-    """Which of the scope's terms a formula has. It lists them in the scope's order."""
-    rest, found = right_side.removeprefix("0 + ") + " + ", []
-    for term in terms:
-        found.append(rest.startswith(f"{term} + "))
-        rest = rest.removeprefix(f"{term} + ")
-    return found
 
 
 def _legend(names: Mapping[int, str]) -> list[str]:
