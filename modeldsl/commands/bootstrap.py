@@ -111,7 +111,7 @@ def _result(
     title = f"{model.name} on {phrasing.count(len(found.attempts.answers), noun)}"
 
     def view() -> Iterator[Block]:
-        low, high = (phrasing.percent((1 + side * level) / 2, 4) for side in (-1, 1))
+        low, high = phrasing.interval_ends(level)
         shown = table.drop(columns="share") if (table.share == 1).all() else table
         if len(shown):
             headings = {"low": low, "high": high, "share": "Chosen"}

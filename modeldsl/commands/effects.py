@@ -36,14 +36,12 @@ def average_effects(request: requests.Effects, workspace: Workspace) -> Result:
     repeat_caveats([model], workspace.notes)
 
     def view() -> Iterator[Block]:
-        low, high = (phrasing.percent((1 + side * level) / 2, 4) for side in (-1, 1))
+        low, high = phrasing.interval_ends(level)
         headings = {"estimate": "Effect", "low": low, "high": high}
         shown = table.dropna(axis=1, how="all") if model.is_shrunk else table
         title, response = f"Average effects in {model.name} on", model.response
         if "outcome" not in table:
-            what = response.predicted
-            what = what if what == response.name else f"the {what}"
-            yield Table(shown, f"{title} {what}", headings, most=300)
+            yield Table(shown, f"{title} {response.the_predicted}", headings, most=300)
             return
         for outcome, rows in shown.groupby("outcome", sort=False):
             chance = f"the chance that {response.name} = {outcome}"

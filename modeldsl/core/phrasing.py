@@ -54,6 +54,11 @@ def percent(share: float, digits: int = 3) -> str:
     return number(100 * share, digits) + "%"
 
 
+def interval_ends(level: float) -> tuple[str, str]:
+    """The headings of an interval's columns, such as 2.5% and 97.5%."""
+    return percent((1 - level) / 2, 4), percent((1 + level) / 2, 4)
+
+
 def ratio(value: float, digits: int = 4) -> str:
     """An odds, rate or hazard ratio: in words at the extremes, and never with an exponent."""
     if value > _EXTREME:

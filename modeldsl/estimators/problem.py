@@ -57,6 +57,13 @@ def predictor_of(
     return family.predictor(eta if offset is None else eta + offset, ancillary)
 
 
+def unit_changes(column_sds: Floats, shift: Floats, intercept: bool) -> Floats:
+    """A row for each coefficient: the change in the shifted columns whose effect it measures."""
+    changes = np.diag(column_sds[:-1])
+    changes[:intercept] = np.eye(1, len(changes)) - shift[:-1]
+    return changes
+
+
 def _target(family: Family, y: Floats, offset: Floats | None) -> Floats:
     return y - offset if family.is_linear and offset is not None else family.target(y)
 

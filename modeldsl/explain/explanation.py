@@ -108,8 +108,7 @@ class _Explainer:
 
     def _opening(self) -> str:
         model, weights = self.model, self.model.frame.weights_column
-        target = model.response.predicted
-        target = target if target == model.response.name else f"the {target}"
+        target = model.response.the_predicted
         names = phrasing.listing(map(written_name, self.uses))
         sources = f"from {names}" if names else "without any predictor"
         return (

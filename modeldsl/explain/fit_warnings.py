@@ -9,6 +9,7 @@ import numpy as np
 
 from modeldsl.core import phrasing
 from modeldsl.core.results import Notes
+from modeldsl.estimators.problem import unit_changes
 from modeldsl.linalg.arrays import row_squares
 from modeldsl.models.fitted_model import Caveat, FittedModel
 from modeldsl.models.model import Model
@@ -17,7 +18,7 @@ from modeldsl.models.stored_model import StoredModel
 from modeldsl.models.unscored import levels_only_in
 
 _MOST_DISPERSION = 1.5
-_FEW_CLUSTERS = 20
+FEW_CLUSTERS = 20
 NO_ONE_FIT = (
     "With no penalty, other coefficients would fit just as well as these, since some columns hold "
     "the same information as others. Give a `lambda` above 0."
@@ -131,7 +132,7 @@ def caveats(model: FittedModel, by_likelihood: bool = False) -> list[Caveat]:
         and (text := model.family.doubt_about_weights(y, weights))
     ):
         found.append(Caveat("weights", text))
-    if covariance.cluster and (count := _clusters(model)) < _FEW_CLUSTERS:
+    if covariance.cluster and (count := _clusters(model)) < FEW_CLUSTERS:
         text = f"With only {count} clusters, clustered errors tend to be too small."
         found.append(Caveat("clusters", text))
     return found
@@ -161,8 +162,7 @@ def _on_convergence(model: Model) -> str:
 def _on_separation(model: Model) -> str:
     design, rows, estimates = model.frame.design, model.fit.separated_rows, model.estimates
     assert estimates.separation and rows is not None
-    changes = np.diag(model.column_sds[:-1])
-    changes[: model.formula.intercept] = np.eye(1, len(changes)) - estimates.shift[:-1]
+    changes = unit_changes(model.column_sds, estimates.shift, model.formula.intercept)
     columns = estimates.separation.leaves_unknown(changes) & estimates.estimated
     columns[: not model.family.reports_intercept] = False
     terms = [t for t, block in zip(model.formula.terms, design.blocks) if columns[block].any()]

@@ -40,10 +40,9 @@ def remark_on_effects(
 
 def _reading(model: Model, effect: Effect, row: pd.Series) -> str:
     response, size = model.response, abs(row.estimate)
-    what = (
-        f"chance that {response.name} = {row.outcome}" if "outcome" in row else response.predicted
-    )
-    what = what if what == response.name else f"the {what}"
+    what = response.the_predicted
+    if "outcome" in row:
+        what = f"the chance that {response.name} = {row.outcome}"
     amount = phrasing.number(size, 3)
     if model.family.labels:
         amount = f"{phrasing.number(100 * size, 3)} percentage points"

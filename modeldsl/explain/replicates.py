@@ -7,6 +7,7 @@ import pandas as pd
 
 from modeldsl.core import phrasing
 from modeldsl.core.results import Notes
+from modeldsl.explain.fit_warnings import FEW_CLUSTERS
 from modeldsl.formula.design import INTERCEPT
 from modeldsl.models.bootstrap import Replicates
 from modeldsl.models.metrics import METRICS
@@ -14,7 +15,6 @@ from modeldsl.models.model import Model
 from modeldsl.syntax.printing import written_name
 
 _FEWEST_IN_A_TAIL = 5  # replicates, for a percentile to be steady
-_FEW_CLUSTERS = 20
 
 
 def remark_on_replicates(
@@ -42,7 +42,7 @@ def remark_on_replicates(
 
 def note_clusters(name: str, count: int, notes: Notes) -> None:
     notes.say(f"Each resample draws whole clusters, from the {count:,} of {name}.")
-    if count < _FEW_CLUSTERS:
+    if count < FEW_CLUSTERS:
         notes.warn(f"With only {count} clusters, the intervals tend to be too narrow.")
 
 

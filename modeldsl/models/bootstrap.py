@@ -15,7 +15,7 @@ from modeldsl.core.errors import ScriptError
 from modeldsl.data.dataset import Dataset
 from modeldsl.estimators.fit import Estimates
 from modeldsl.estimators.marks import Marks
-from modeldsl.estimators.problem import Problem
+from modeldsl.estimators.problem import Problem, unit_changes
 from modeldsl.formula.design import INTERCEPT, Design
 from modeldsl.linalg.arrays import grouped
 from modeldsl.models.attempts import Attempts, attempted
@@ -171,8 +171,7 @@ def _beyond(sample: Problem, problem: Problem, choice: Choice, distinct: int) ->
     if qr.rank >= distinct:
         message = f"Its {distinct:,} distinct rows are too few for the model's coefficients."
         raise ScriptError(message, "Use fewer terms, or `crossvalidate`.")
-    changes = np.diag(problem.column_sds[:-1])
-    changes[: problem.scope.intercept] = np.eye(1, len(changes)) - problem.shift[:-1]
+    changes = unit_changes(problem.column_sds, problem.shift, problem.scope.intercept)
     of_changes, of_rows = (sample.aliasing(qr).broken(x)[:, lost] for x in (changes, problem.x))
     return columns | of_changes.any(axis=1), of_rows.sum(axis=1) > 0
 

@@ -16,11 +16,13 @@ from modeldsl.models.response import Response
 from modeldsl.search.criteria import CriterionContext
 from modeldsl.syntax.expression_nodes import Node
 
+CaveatKind = Literal["separation", "convergence", "overdispersion", "clusters", "weights"]
+
 
 class Caveat(NamedTuple):
     """A warning that follows the model into every statement that rests on it."""
 
-    kind: Literal["separation", "convergence", "overdispersion", "clusters", "weights"]
+    kind: CaveatKind
     text: str
 
 

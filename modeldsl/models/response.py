@@ -33,7 +33,7 @@ def _logarithm(base: float) -> Transform:
     return Transform(lambda z: base**z, lambda y: -np.log(y * np.log(base)), base)
 
 
-_TRANSFORMS = {
+TRANSFORMS = {
     "log": _logarithm(np.e),
     "log2": _logarithm(2.0),
     "log10": _logarithm(10.0),
@@ -99,7 +99,7 @@ class Response:
                 "For logistic regression, add `family binomial`."
             )
         chosen, call = chosen.with_link(link) if link else chosen, as_call(expression, data)
-        is_transformed = call and call.function in _TRANSFORMS and chosen.response_has_free_scale
+        is_transformed = call and call.function in TRANSFORMS and chosen.response_has_free_scale
         return cls(expression, chosen, call if is_transformed else None)
 
     @property
@@ -112,7 +112,7 @@ class Response:
 
     @property
     def transform(self) -> Transform | None:
-        return _TRANSFORMS[self.call.function] if self.call else None
+        return TRANSFORMS[self.call.function] if self.call else None
 
     @property
     def original_name(self) -> str:
@@ -124,6 +124,11 @@ class Response:
     @property
     def predicted(self) -> str:
         return self.family.predicted(self.name)
+
+    @property
+    def the_predicted(self) -> str:
+        """As it stands in a sentence: "tip", but "the chance that ..."."""
+        return self.name if self.predicted == self.name else f"the {self.predicted}"
 
     def read(
         self, values: Sequence[Column], rows: Positions, weights: Floats | None = None

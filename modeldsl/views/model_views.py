@@ -19,7 +19,7 @@ def model_view(
     model: FittedModel, tables: Mapping[str, pd.DataFrame], level: float = 0.95
 ) -> Iterator[Block]:
     yield Heading(f"{model.name}: {model.headline}")
-    low, high = (phrasing.percent((1 + side * level) / 2, 4) for side in (-1, 1))
+    low, high = phrasing.interval_ends(level)
     headings = {"low": low, "high": high, "ratio_low": low, "ratio_high": high}
     headings["statistic"] = "z" if math.isinf(model.estimates.df) else "t"
     table = _coefficients(model, tables["coefficients"])

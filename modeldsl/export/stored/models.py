@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
 from modeldsl.core.results import Note
 from modeldsl.data.replay import Preparation
@@ -19,15 +19,14 @@ from modeldsl.families.family import Family
 from modeldsl.formula.coding import CategoryCoding
 from modeldsl.formula.design import Design
 from modeldsl.inference.covariance import Covariance
-from modeldsl.models.fitted_model import Caveat, Training
+from modeldsl.models.fitted_model import Caveat, CaveatKind, Training
 from modeldsl.models.predictor import Predictor, narrowed
-from modeldsl.models.response import Response
+from modeldsl.models.response import TRANSFORMS, Response
 from modeldsl.models.stored_model import StoredModel
 from modeldsl.search.criteria import CriterionContext
 from modeldsl.syntax import expression_nodes as ex
 
-_TRANSFORMS = ("log", "log2", "log10", "log1p", "sqrt")
-_CAVEATS = ("separation", "convergence", "overdispersion", "clusters", "weights")
+_CAVEATS = get_args(CaveatKind)
 _TOTALS = ("sample_size", "total_weight", "loglik_constant", "total", "scope_dispersion")
 _TEXTS = ("formula", "family", "link")
 _COUNTS = ("n", "n_coefficients", "df_residual", "events")
@@ -170,7 +169,7 @@ def _read_predictor(
 
 
 def _read_transform(entry: Entry) -> ex.Call:
-    entry["function"].among(_TRANSFORMS)
+    entry["function"].among(TRANSFORMS)
     call = read_expression(entry)
     entry.require(isinstance(call, ex.Call), "a logarithm or a square root")
     assert isinstance(call, ex.Call)
